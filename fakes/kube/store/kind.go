@@ -1,0 +1,73 @@
+package store
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Key names an object within its kind. Cluster-scoped objects have no namespace.
+type Key = types.NamespacedName
+
+// KeyOf is the key of obj.
+func KeyOf(obj Object) Key { return Key{Namespace: obj.GetNamespace(), Name: obj.GetName()} }
+
+// CompareKeys orders by namespace, then name.
+func CompareKeys(a, b Key) int {
+	if a.Namespace != b.Namespace {
+		return cmp.Compare(a.Namespace, b.Namespace)
+	}
+	return cmp.Compare(a.Name, b.Name)
+}
+
+// Kind is the table of one kind of object. What it returns is shared and read-only.
+type Kind struct {
+	GVK      schema.GroupVersionKind
+	Resource schema.GroupResource
+
+	store     *Store
+	rows      map[Key]*row
+	indexes   []*Index
+	observers []func(old, current Object)
+	watches   []*watch
+}
+
+type row struct {
+	key    Key
+	object Object
+	writes writeCount
+}
+
+func newKind(s *Store, gvk schema.GroupVersionKind) *Kind {
+	resource, _ := meta.UnsafeGuessKindToResource(gvk)
+	return &Kind{GVK: gvk, Resource: resource.GroupResource(), store: s, rows: map[Key]*row{}}
+}
+
+// Len is the number of objects.
+func (k *Kind) Len() int { return len(k.rows) }
+
+// Get returns the object, or nil.
+func (k *Kind) Get(key Key) Object {
+	if r, ok := k.rows[key]; ok {
+		return r.object
+	}
+	return nil
+}
+
+// List returns every object, by key.
+func (k *Kind) List() []Object {
+	return sortedObjects(slices.AppendSeq(make([]*row, 0, len(k.rows)), maps.Values(k.rows)))
+}
+
+func sortedObjects(rows []*row) []Object {
+	slices.SortFunc(rows, func(a, b *row) int { return CompareKeys(a.key, b.key) })
+	objects := make([]Object, len(rows))
+	for i, r := range rows {
+		objects[i] = r.object
+	}
+	return objects
+}

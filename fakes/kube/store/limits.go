@@ -1,0 +1,57 @@
+package store
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Limits end a run that has got out of hand.
+type Limits struct {
+	Objects int
+	// WritesPerSecond bounds the writes that processes make to one object in one
+	// virtual second. Fake Kubernetes' own writes are not counted: it updates a
+	// large workload's status once for each pod.
+	WritesPerSecond int
+}
+
+func (s *Store) countObject() error {
+	if s.Limits.Objects > 0 && s.objects >= s.Limits.Objects {
+		err := fmt.Errorf("more than %d live objects; raise limits.objects if that is meant", s.Limits.Objects)
+		s.kernel.Fail(err)
+		return err
+	}
+	s.objects++
+	return nil
+}
+
+type writeCount struct {
+	second  int64
+	count   int
+	writers []string
+}
+
+func (k *Kind) countWrite(r *row) error {
+	limit, writer := k.store.Limits.WritesPerSecond, k.store.kernel.Running()
+	if second := int64(k.store.kernel.Elapsed() / time.Second); second != r.writes.second {
+		r.writes = writeCount{second: second}
+	}
+	if writer != "" {
+		r.writes.count++
+	}
+	if limit == 0 || r.writes.count <= limit/2 {
+		return nil
+	}
+	if writer = cmp.Or(writer, "Kubernetes' own controllers"); !slices.Contains(r.writes.writers, writer) {
+		r.writes.writers = append(r.writes.writers, writer)
+	}
+	if r.writes.count <= limit {
+		return nil
+	}
+	err := fmt.Errorf("%s %s was written more than %d times in one second by %s; stop the loop, or raise limits.writesPerSecond",
+		k.GVK.Kind, strings.TrimPrefix(r.key.String(), "/"), limit, strings.Join(slices.Sorted(slices.Values(r.writes.writers)), " and "))
+	k.store.kernel.Fail(err)
+	return err
+}

@@ -1,0 +1,126 @@
+package store
+
+import (
+	"encoding/binary"
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/google/uuid"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fleetsim/fleetsim/core/draw"
+)
+
+// Timestamp is the present as the API stores it, in whole seconds.
+func (s *Store) Timestamp() metav1.Time { return metav1.Time{Time: s.kernel.Now().Truncate(time.Second)} }
+
+// Create stores obj, which the caller must not change afterwards. It sets the
+// resourceVersion, and fills in a generated name, UID and creation time where
+// they are missing, so a dumped object keeps its own.
+func (k *Kind) Create(obj Object) error {
+	if obj.GetName() == "" {
+		if obj.GetGenerateName() == "" {
+			return apierrors.NewBadRequest(k.GVK.Kind + " needs a name or a generateName")
+		}
+		obj.SetName(k.generateName(obj.GetNamespace(), obj.GetGenerateName()))
+	}
+	key := KeyOf(obj)
+	if _, taken := k.rows[key]; taken {
+		return apierrors.NewAlreadyExists(k.Resource, key.Name)
+	}
+	if err := k.store.countObject(); err != nil {
+		return err
+	}
+	if obj.GetUID() == "" {
+		obj.SetUID(k.newUID(key))
+	}
+	if created := obj.GetCreationTimestamp(); created.IsZero() {
+		obj.SetCreationTimestamp(k.store.Timestamp())
+	}
+	r := &row{key: key}
+	k.rows[key] = r
+	k.commit(r, obj)
+	return nil
+}
+
+func (k *Kind) generateName(namespace, prefix string) string {
+	const longestPrefix, suffixLength = 58, 5
+	prefix = prefix[:min(len(prefix), longestPrefix)]
+	names := k.store.draws.Stream(namespace, prefix)
+	for {
+		if name := prefix + names.Suffix(suffixLength); k.rows[Key{Namespace: namespace, Name: name}] == nil {
+			return name
+		}
+	}
+}
+
+// newUID depends on the revision, so that a name used again is a new object.
+// Key draws by name, never by UID.
+func (k *Kind) newUID(key Key) types.UID {
+	var id uuid.UUID
+	high := k.store.draws.Hash(key.Namespace, key.Name)
+	binary.BigEndian.PutUint64(id[:8], high)
+	binary.BigEndian.PutUint64(id[8:], draw.Mix(high+k.store.revision))
+	return types.UID(id.String())
+}
+
+var errStale = errors.New("the object has been modified; please apply your changes to the latest version and try again")
+
+// Update replaces the stored object with obj, which the caller must not change
+// afterwards. A resourceVersion that is set must be the stored one. An object
+// that is being deleted goes once it has no finalizer and no grace period.
+func (k *Kind) Update(obj Object) error {
+	r, ok := k.rows[KeyOf(obj)]
+	if !ok {
+		return apierrors.NewNotFound(k.Resource, obj.GetName())
+	}
+	if obj == r.object {
+		panic("store: a stored object was changed in place")
+	}
+	if version := obj.GetResourceVersion(); version != "" && version != r.object.GetResourceVersion() {
+		return apierrors.NewConflict(k.Resource, obj.GetName(), errStale)
+	}
+	if err := k.countWrite(r); err != nil {
+		return err
+	}
+	k.commit(r, obj)
+	if finalized(obj) {
+		k.Remove(r.key)
+	}
+	return nil
+}
+
+func finalized(obj Object) bool {
+	if obj.GetDeletionTimestamp() == nil || len(obj.GetFinalizers()) > 0 {
+		return false
+	}
+	grace := obj.GetDeletionGracePeriodSeconds()
+	return grace == nil || *grace == 0
+}
+
+// Remove drops an object at once, finalizers or not, and tells whether it was there.
+func (k *Kind) Remove(key Key) bool {
+	r, ok := k.rows[key]
+	if ok {
+		delete(k.rows, key)
+		k.store.objects--
+		k.commit(r, nil)
+	}
+	return ok
+}
+
+func (k *Kind) commit(r *row, current Object) {
+	k.store.revision++
+	if current != nil {
+		current.SetResourceVersion(strconv.FormatUint(k.store.revision, 10))
+	}
+	old := r.object
+	r.object = current
+	for _, index := range k.indexes {
+		index.move(r, old, current)
+	}
+	k.announce(old, current)
+}

@@ -1,0 +1,4 @@
+package scenarios
+
+// Autoscaler is not filled in yet.
+type Autoscaler struct{}

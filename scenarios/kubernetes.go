@@ -1,0 +1,4 @@
+package scenarios
+
+// KubernetesBackend is not filled in yet.
+type KubernetesBackend struct{}

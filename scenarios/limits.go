@@ -1,0 +1,26 @@
+package scenarios
+
+import "github.com/fleetsim/fleetsim/core/units"
+
+// Limits refuse, at once, input that is probably a mistake.
+type Limits struct {
+	Nodes   int `json:"nodes"`
+	Objects int `json:"objects"`
+	// AliasNodes bounds the YAML nodes that a file's aliases expand to.
+	AliasNodes   int            `json:"aliasNodes"`
+	TraceSamples int            `json:"traceSamples"`
+	Duration     units.Duration `json:"duration"`
+	Runs         int            `json:"runs"`
+	// MinPeriod is the shortest period of anything that repeats.
+	MinPeriod units.Duration `json:"minPeriod"`
+	// WritesPerSecond bounds controllers' writes to one object in a virtual second.
+	WritesPerSecond int `json:"writesPerSecond"`
+}
+
+// SetDefaults sets the documented limits.
+func (l *Limits) SetDefaults() {
+	*l = Limits{
+		Nodes: 20_000, Objects: 1_000_000, AliasNodes: 1_000_000, TraceSamples: 50_000_000,
+		Duration: 366 * units.Day, Runs: 10_000, MinPeriod: units.Second, WritesPerSecond: 1000,
+	}
+}

@@ -1,0 +1,4 @@
+package scenarios
+
+// Scheduler is not filled in yet.
+type Scheduler struct{}

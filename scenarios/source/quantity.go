@@ -1,0 +1,24 @@
+package source
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+)
+
+// ParseQuantity takes minutes over an exponent such as 1e999999999.
+var hugeExponent = regexp.MustCompile(`[eE][-+]?\d{3,}$`)
+
+// Quantity reads a Kubernetes quantity that is not negative and, as the scheduler
+// counts in 64-bit thousandths, not beyond 8 Pi.
+func Quantity(text string) (resource.Quantity, error) {
+	text = strings.TrimSpace(text)
+	if !hugeExponent.MatchString(text) {
+		if quantity, err := resource.ParseQuantity(text); err == nil && quantity.Sign() >= 0 && quantity.CmpInt64(1<<53) <= 0 {
+			return quantity, nil
+		}
+	}
+	return resource.Quantity{}, fmt.Errorf("%.60q is not a quantity from 0 to 8Pi; write it like 2, 500m or 1Gi", text)
+}

@@ -1,0 +1,41 @@
+package world
+
+import (
+	"slices"
+	"time"
+
+	"github.com/fleetsim/fleetsim/sim/record"
+)
+
+type charts struct {
+	all   []*record.Chart
+	lines []line
+}
+
+type line struct {
+	series *record.Series
+	read   func() float64
+}
+
+// Plot adds a line to the chart with that title; it may do so mid-run. If charts
+// were asked for, read is called as each instant ends, so it must be cheap and
+// must change nothing.
+func (w *World) Plot(title, unit, name string, read func() float64) {
+	at := slices.IndexFunc(w.all, func(chart *record.Chart) bool { return chart.Title == title })
+	if at < 0 {
+		at, w.all = len(w.all), append(w.all, &record.Chart{Title: title, Unit: unit})
+	}
+	series := record.NewSeries(name, w.Scenario.Duration.Std())
+	w.all[at].Series = append(w.all[at].Series, series)
+	w.lines = append(w.lines, line{series, read})
+}
+
+// SampleCharts notes the present value of every line.
+func (c *charts) SampleCharts(at time.Duration) {
+	for _, l := range c.lines {
+		l.series.Add(at, l.read())
+	}
+}
+
+// Charts returns what was sampled.
+func (c *charts) Charts() []*record.Chart { return c.all }

@@ -1,0 +1,52 @@
+package tidbapi
+
+import (
+	"encoding/json"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	kubejson "k8s.io/apimachinery/pkg/util/json"
+)
+
+type (
+	plainSpec   Spec
+	plainStatus Status
+)
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (s *Spec) UnmarshalJSON(data []byte) error {
+	*s = Spec{Written: string(data)}
+	return kubejson.Unmarshal(data, (*plainSpec)(s))
+}
+
+// MarshalJSON implements json.Marshaler.
+func (s Spec) MarshalJSON() ([]byte, error) { return overlay(s.Written, plainSpec(s)) }
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (s *Status) UnmarshalJSON(data []byte) error {
+	*s = Status{Written: string(data)}
+	return kubejson.Unmarshal(data, (*plainStatus)(s))
+}
+
+// MarshalJSON implements json.Marshaler.
+func (s Status) MarshalJSON() ([]byte, error) { return overlay(s.Written, plainStatus(s)) }
+
+// overlay is the written JSON with the changes made to its typed fields since.
+func overlay[T any](written string, current T) ([]byte, error) {
+	after, err := json.Marshal(current)
+	if err != nil || written == "" || written == "null" {
+		return after, err
+	}
+	var decoded T
+	if err := kubejson.Unmarshal([]byte(written), &decoded); err != nil {
+		return nil, err
+	}
+	before, err := json.Marshal(decoded)
+	if err != nil {
+		return nil, err
+	}
+	changes, err := jsonpatch.CreateMergePatch(before, after)
+	if err != nil {
+		return nil, err
+	}
+	return jsonpatch.MergePatch([]byte(written), changes)
+}

@@ -1,8 +1,5 @@
 package scenarios
 
-// Trace is not filled in yet.
-type Trace struct{}
-
 // UsageRule is not filled in yet.
 type UsageRule struct{}
 

@@ -1,0 +1,148 @@
+package traces
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fleetsim/fleetsim/scenarios/source"
+	"github.com/fleetsim/fleetsim/scenarios/traces/table"
+)
+
+// sample is a value in cores, in bytes or as a ratio.
+type sample struct {
+	at    table.Instant
+	value float64
+}
+
+// series is the samples that share their labels. Gaps are left out.
+type series struct {
+	labels  map[string]string
+	samples []sample
+	measure table.Measure
+	// unit and unitPos are the first unit that a cell had, and where.
+	unit    string
+	unitPos source.Pos
+	// bare and negative are where the first such number stood.
+	bare, negative source.Pos
+}
+
+// label looks a label up in any letter case.
+func (s *series) label(name string) (string, bool) {
+	if value, ok := s.labels[name]; ok {
+		return value, true
+	}
+	for _, key := range slices.Sorted(maps.Keys(s.labels)) {
+		if strings.EqualFold(key, name) {
+			return s.labels[key], true
+		}
+	}
+	return "", false
+}
+
+func (s *series) first() table.Instant { return s.samples[0].at }
+func (s *series) last() table.Instant  { return s.samples[len(s.samples)-1].at }
+
+// add appends a sample. Doubling copies a long series less than append would.
+func (s *series) add(at table.Instant, value float64) {
+	if len(s.samples) == cap(s.samples) {
+		s.samples = slices.Grow(s.samples, len(s.samples))
+	}
+	s.samples = append(s.samples, sample{at, value})
+}
+
+// tidy puts the samples in order, and keeps the last of those at one time.
+func (s *series) tidy() {
+	byTime := func(a, b sample) int { return cmp.Compare(a.at, b.at) }
+	if !slices.IsSortedFunc(s.samples, byTime) {
+		slices.SortStableFunc(s.samples, byTime)
+	}
+	kept := s.samples[:0]
+	for i, next := range s.samples {
+		if i+1 == len(s.samples) || s.samples[i+1].at != next.at {
+			kept = append(kept, next)
+		}
+	}
+	s.samples = kept
+}
+
+// toRates gives each stretch between two readings of a counter its rate. A counter
+// that fell started again from zero. One reading alone gives no rate.
+func (s *series) toRates() {
+	n := len(s.samples)
+	if n < 2 {
+		s.samples = nil
+		return
+	}
+	for i, next := range s.samples[1:] {
+		increase := next.value - s.samples[i].value
+		if increase < 0 {
+			increase = next.value
+		}
+		s.samples[i].value = increase / next.at.Sub(s.samples[i].at).Seconds()
+	}
+	s.samples = s.samples[:n-1]
+}
+
+// usualStep is the median time between the first samples, or 0 if there is one.
+func usualStep(samples []sample) time.Duration {
+	const enough = 101
+	var steps []time.Duration
+	for i := 1; i < min(len(samples), enough); i++ {
+		steps = append(steps, samples[i].at.Sub(samples[i-1].at))
+	}
+	if len(steps) == 0 {
+		return 0
+	}
+	slices.Sort(steps)
+	return steps[(len(steps)-1)/2]
+}
+
+// recording is all that the files of one trace hold.
+type recording struct {
+	all         []*series
+	byLabels    map[string]*series
+	first, last table.Instant
+	step        time.Duration
+	// room is how many more samples the limit allows.
+	room, limit int
+}
+
+// seriesFor returns the series with these labels, so that files can continue one.
+func (r *recording) seriesFor(labels map[string]string) *series {
+	key := fmt.Sprintf("%q", labels)
+	s, ok := r.byLabels[key]
+	if !ok {
+		s = &series{labels: labels}
+		r.byLabels[key], r.all = s, append(r.all, s)
+	}
+	return s
+}
+
+func (r *recording) overLimit(pos source.Pos) error {
+	return pos.Errorf("the trace has more than the limit of %d samples; raise limits.traceSamples if that is meant", r.limit)
+}
+
+// finish tidies the series, drops the empty ones and notes the span of the rest.
+func (r *recording) finish(counter bool) {
+	for _, s := range r.all {
+		if s.tidy(); counter {
+			s.toRates()
+		}
+	}
+	r.all = slices.DeleteFunc(r.all, func(s *series) bool { return len(s.samples) == 0 })
+	var longest []sample
+	for i, s := range r.all {
+		if i == 0 {
+			r.first, r.last = s.first(), s.last()
+		}
+		r.first, r.last = min(r.first, s.first()), max(r.last, s.last())
+		if len(s.samples) > len(longest) {
+			longest = s.samples
+		}
+	}
+	r.step = usualStep(longest)
+}

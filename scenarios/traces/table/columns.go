@@ -1,0 +1,139 @@
+package table
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fleetsim/fleetsim/scenarios/source"
+)
+
+// Column is a column's name, in any letter case, or its number from 1.
+type Column string
+
+// None is the index of a column that was not asked for, or not found.
+const None = -1
+
+// Width is the number of columns.
+func (t *Table) Width() int { return t.width }
+
+// Kind tells what a column holds near the top of the file.
+func (t *Table) Kind(column int) Kind { return t.kinds[column] }
+
+// Name is a column's header, or its number from 1 if it has none.
+func (t *Table) Name(column int) string {
+	if column < len(t.header) && t.header[column] != "" {
+		return t.header[column]
+	}
+	return strconv.Itoa(column + 1)
+}
+
+// HasHeader tells whether the columns have names.
+func (t *Table) HasHeader() bool { return t.header != nil }
+
+// Pos is the place of the header, or of the first row if there is none.
+func (t *Table) Pos() source.Pos {
+	return source.Pos{File: t.path, Line: cmp.Or(t.headerLine, t.firstLine)}
+}
+
+// Distinct counts a column's different cells near the top of the file, and the
+// rows that were looked at.
+func (t *Table) Distinct(column int) (different, rows int) {
+	seen := map[string]bool{}
+	for _, row := range t.sample {
+		seen[row.Text(column)] = true
+	}
+	return len(seen), len(t.sample)
+}
+
+func (t *Table) describe(column int) string { return fmt.Sprintf("%.60q", t.Name(column)) }
+
+// Find returns the index of the column that a setting names. If the setting was
+// left out, it is the first column with one of the usual names, or None.
+func (t *Table) Find(setting string, column Column, usual ...string) (int, error) {
+	if column == "" {
+		return t.Named(usual...), nil
+	}
+	if at := t.Named(string(column)); at != None {
+		return at, nil
+	}
+	number, err := strconv.Atoi(string(column))
+	switch {
+	case err == nil && 1 <= number && number <= t.width:
+		return number - 1, nil
+	case err == nil || t.header == nil:
+		return None, t.Pos().Errorf("there is no column %q; set %s to a number from 1 to %d", column, setting, t.width)
+	}
+	return None, t.Pos().Errorf("%w (set %s to a column's name, or its number from 1)", source.Unknown("column", string(column), t.header), setting)
+}
+
+// Need is Find for a column that must be there.
+func (t *Table) Need(setting string, column Column, usual ...string) (int, error) {
+	at, err := t.Find(setting, column, usual...)
+	if err == nil && at == None {
+		err = t.Pos().Errorf("no column is named %s; set %s to a column's name, or its number from 1", strings.Join(usual, " or "), setting)
+	}
+	return at, err
+}
+
+// Named returns the column with the first of the names that any has, or None.
+func (t *Table) Named(names ...string) int {
+	for _, name := range names {
+		if at := slices.Index(t.header, name); at >= 0 {
+			return at
+		}
+		name = strings.TrimSpace(name)
+		if at := slices.IndexFunc(t.header, func(header string) bool { return strings.EqualFold(header, name) }); at >= 0 {
+			return at
+		}
+	}
+	return None
+}
+
+var timeHeader = regexp.MustCompile(`(?i)^_?(time|timestamp|date|datetime|ts|t|seconds|elapsed|epoch|unix_?time)($|[^a-z])`)
+
+// FindTime is Find for the column of times, which by default is the one that
+// holds dates or is named like a time, or else the first of a file with no header.
+func (t *Table) FindTime(setting string, column Column) (int, error) {
+	if column != "" {
+		return t.Find(setting, column)
+	}
+	if at := slices.Index(t.kinds, Dates); at >= 0 {
+		return at, nil
+	}
+	if at := slices.IndexFunc(t.header, timeHeader.MatchString); at >= 0 {
+		return at, nil
+	}
+	if t.header == nil && t.width > 1 && t.kinds[0] == Numbers {
+		return 0, nil
+	}
+	return None, t.Pos().Errorf("no column holds times; set %s to a column's name, or its number from 1", setting)
+}
+
+var unitInHeader = regexp.MustCompile(`(?:[(\[]([^()\[\]]+)[)\]]|[_ ]([A-Za-z]{2,}|%))$`)
+
+// statedUnit is what the row of units, or the end of the header, says a column
+// holds: memory_mib, cpu (%).
+func (t *Table) statedUnit(column int) string {
+	if column < len(t.unitRow) {
+		return strings.Trim(t.unitRow[column], " ()[]")
+	}
+	if match := unitInHeader.FindStringSubmatch(t.Name(column)); match != nil {
+		return strings.TrimSpace(match[1] + match[2])
+	}
+	return ""
+}
+
+// Unit is the unit that a column's header states, or the zero Unit.
+func (t *Table) Unit(column int) Unit {
+	if column == None {
+		return Unit{}
+	}
+	if unit, _ := LookupUnit(t.statedUnit(column)); unit.Measure != Plain {
+		return unit
+	}
+	return Unit{}
+}

@@ -1,0 +1,187 @@
+package manifests
+
+import (
+	"crypto/sha256"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Redactor takes secrets out of objects. An environment value becomes redacted-N,
+// where N counts the different values that a variable of that name has had in
+// containers of that name. So equal templates stay equal and a changed value rolls
+// out, yet nothing is derived from the value, not even the hash in a pod's name.
+// The zero Redactor is ready for use.
+type Redactor struct {
+	parent  *Redactor
+	tokens  map[secretValue]string
+	highest map[variable]int
+}
+
+type variable struct{ container, name string }
+
+type secretValue struct {
+	variable
+	digest [sha256.Size]byte
+}
+
+const tokenPrefix = "redacted-"
+
+// Fork returns a Redactor that goes on counting from r, and never changes it.
+func (r *Redactor) Fork() *Redactor { return &Redactor{parent: r} }
+
+// token leaves a token as it is, so that a snapshot loads as it was taken.
+func (r *Redactor) token(of variable, value string) string {
+	if value == "" {
+		return ""
+	}
+	if r.tokens == nil {
+		r.tokens, r.highest = map[secretValue]string{}, map[variable]int{}
+	}
+	if digits, found := strings.CutPrefix(value, tokenPrefix); found {
+		if number, err := strconv.Atoi(digits); err == nil {
+			r.highest[of] = max(r.highest[of], number)
+			return value
+		}
+	}
+	key, highest := secretValue{of, sha256.Sum256([]byte(value))}, 0
+	for earlier := r; earlier != nil; earlier = earlier.parent {
+		if token, known := earlier.tokens[key]; known {
+			return token
+		}
+		highest = max(highest, earlier.highest[of])
+	}
+	r.highest[of], r.tokens[key] = highest+1, tokenPrefix+strconv.Itoa(highest+1)
+	return r.tokens[key]
+}
+
+// Redact changes obj in place, including templates and objects embedded in it.
+func (r *Redactor) Redact(obj client.Object) {
+	scrub(obj)
+	if meta, spec := PodOf(obj); spec != nil {
+		r.redactAnnotations(meta.Annotations)
+		for container := range containers(spec) {
+			for i, env := range container.Env {
+				container.Env[i].Value = r.token(variable{container.Name, env.Name}, env.Value)
+			}
+		}
+		return
+	}
+	switch typed := obj.(type) {
+	case *unstructured.Unstructured:
+		if typed.GetKind() != "CustomResourceDefinition" {
+			r.redactAny(typed.Object)
+		}
+	case *appsv1.ControllerRevision:
+		r.redactTyped(obj)
+	default:
+		if t := reflect.TypeOf(obj).Elem(); !strings.HasPrefix(t.PkgPath(), "k8s.io/") {
+			r.redactTyped(obj)
+		}
+	}
+}
+
+// redactTyped serves types whose fields are not known here. Should one not survive
+// the round trip, only its metadata is kept, which is safe.
+func (r *Redactor) redactTyped(obj client.Object) {
+	converter, target := runtime.DefaultUnstructuredConverter, reflect.ValueOf(obj).Elem()
+	bare := content{"metadata": content{"name": obj.GetName(), "namespace": obj.GetNamespace()}}
+	fields, err := converter.ToUnstructured(obj)
+	before := runtime.DeepCopyJSON(fields)
+	if r.redactAny(fields); err == nil && reflect.DeepEqual(before, fields) {
+		return
+	}
+	if target.SetZero(); err != nil || converter.FromUnstructured(fields, obj) != nil {
+		target.SetZero()
+		_ = converter.FromUnstructured(bare, obj)
+	}
+}
+
+// redactAnnotations hides the checksums of Secrets by which charts force a rollout.
+func (r *Redactor) redactAnnotations(annotations map[string]string) {
+	for key, value := range annotations {
+		if repeatsObject(key) {
+			delete(annotations, key)
+		} else if strings.Contains(key, "checksum") {
+			annotations[key] = r.token(variable{name: key}, value)
+		}
+	}
+}
+
+// repeatsObject knows the annotations in which tools keep a copy of the manifest.
+func repeatsObject(annotation string) bool {
+	return strings.Contains(annotation, "last-applied") || strings.Contains(annotation, "last-handled-configuration") ||
+		annotation == "kapp.k14s.io/original" || annotation == "objectset.rio.cattle.io/applied"
+}
+
+// scrub removes what no run needs, whether secret or merely large.
+func scrub(obj client.Object) {
+	obj.SetManagedFields(nil)
+	if annotations := obj.GetAnnotations(); len(annotations) > 0 {
+		maps.DeleteFunc(annotations, func(key, _ string) bool { return repeatsObject(key) })
+		obj.SetAnnotations(annotations)
+	}
+	switch typed := obj.(type) {
+	case *corev1.Pod:
+		dropTokenVolume(typed)
+	case *corev1.Secret:
+		maps.DeleteFunc(typed.Annotations, func(key, _ string) bool { return !strings.HasPrefix(key, "helm.sh/") })
+		for key := range typed.Data {
+			typed.Data[key] = []byte{}
+		}
+		typed.StringData = nil
+	}
+}
+
+// Redacted returns copies of objects that are fit for output. Beyond what a Redactor
+// removes, they lack the values of ConfigMaps that any of them takes variables from.
+func Redacted(objects []client.Object) []client.Object {
+	var r Redactor
+	copies, feedsEnv := slices.Clone(objects), map[client.ObjectKey]bool{}
+	for i, obj := range objects {
+		copies[i], _ = obj.DeepCopyObject().(client.Object)
+		r.Redact(copies[i])
+		for _, name := range envConfigMaps(obj) {
+			feedsEnv[client.ObjectKey{Namespace: obj.GetNamespace(), Name: name}] = true
+		}
+	}
+	for _, obj := range copies {
+		if config, ok := obj.(*corev1.ConfigMap); ok && feedsEnv[client.ObjectKeyFromObject(obj)] {
+			for key := range config.Data {
+				config.Data[key] = ""
+			}
+		}
+	}
+	return copies
+}
+
+func envConfigMaps(obj client.Object) (names []string) {
+	if untyped, ok := obj.(*unstructured.Unstructured); ok {
+		return untypedEnvConfigMaps(untyped.Object)
+	}
+	_, spec := PodOf(obj)
+	if spec == nil {
+		return nil
+	}
+	for container := range containers(spec) {
+		for _, from := range container.EnvFrom {
+			if from.ConfigMapRef != nil {
+				names = append(names, from.ConfigMapRef.Name)
+			}
+		}
+		for _, env := range container.Env {
+			if env.ValueFrom != nil && env.ValueFrom.ConfigMapKeyRef != nil {
+				names = append(names, env.ValueFrom.ConfigMapKeyRef.Name)
+			}
+		}
+	}
+	return names
+}

@@ -1,0 +1,229 @@
+package manifests
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/fleetsim/fleetsim/scenarios/source"
+)
+
+// splitYAML emits the documents of a stream.
+func splitYAML(stream io.Reader, start piece, emit func(piece) error) error {
+	text, err := io.ReadAll(stream)
+	if err != nil {
+		return err
+	}
+	pos, from, offset, hasContent := start.pos, 0, 0, false
+	for line := range bytes.Lines(text) {
+		if isSeparator(line) && hasContent {
+			if err := splitList(piece{pos: pos, text: text[from:offset], form: yamlDocument}, emit); err != nil {
+				return err
+			}
+			pos.Line, from = pos.Line+bytes.Count(text[from:offset], newline), offset
+		}
+		hasContent = hasContent || !isBlank(line) && line[0] != '%'
+		offset += len(line)
+	}
+	return splitList(piece{pos: pos, text: text[from:], form: yamlDocument}, emit)
+}
+
+func isSeparator(line []byte) bool {
+	rest, found := bytes.CutPrefix(line, []byte("---"))
+	return found && (len(rest) == 0 || rest[0] <= ' ')
+}
+
+func isBlank(line []byte) bool {
+	line = bytes.TrimSpace(line)
+	return len(line) == 0 || line[0] == '#'
+}
+
+var itemsStart = regexp.MustCompile(`(?m)^items:[ \r]*\n( *- )`)
+
+// splitList cuts a long list, laid out as kubectl does, between its items: parsed
+// whole it would take one core, and forty times its size in memory.
+func splitList(doc piece, emit func(piece) error) error {
+	var at []int
+	if len(doc.text) > batchBytes && !bytes.Contains(doc.text, []byte(": &")) && !bytes.Contains(doc.text, []byte("- &")) {
+		at = itemsStart.FindSubmatchIndex(doc.text[:headBytes])
+	}
+	if at == nil {
+		return emit(doc)
+	}
+	bullet, cuts, end := doc.text[at[2]:at[3]], []int{at[2]}, at[2]
+	for line := range bytes.Lines(doc.text[end:]) {
+		isItem := bytes.HasPrefix(line, bullet)
+		if !isItem && line[0] != ' ' && line[0] != '-' && !isBlank(line) {
+			break
+		}
+		if isItem && end-cuts[len(cuts)-1] > batchBytes/4 {
+			cuts = append(cuts, end)
+		}
+		end += len(line)
+	}
+	envelope := doc
+	envelope.text = slices.Concat(doc.text[:at[2]], bytes.Repeat(newline, bytes.Count(doc.text[at[2]:end], newline)), doc.text[end:])
+	converted, _, err := yamlToJSON(envelope, 0)
+	if err != nil {
+		return err
+	}
+	part, from := piece{pos: doc.pos, form: yamlDocument, list: peek(converted)}, 0
+	for i, to := range append(cuts[1:len(cuts):len(cuts)], end) {
+		part.pos.Line += bytes.Count(doc.text[from:cuts[i]], newline)
+		part.text, from = doc.text[cuts[i]:to], cuts[i]
+		if err := emit(part); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var quotedInError = regexp.MustCompile(`anchor '.*' `)
+
+// yamlToJSON converts one document, keeping its lines, and counts the nodes that
+// its aliases made. An empty document gives no text.
+func yamlToJSON(doc piece, aliasLimit int) (text []byte, aliasNodes int, err error) {
+	var root yaml.Node
+	if err := yaml.Unmarshal(doc.text, &root); err != nil {
+		return nil, 0, explainYAML(doc, errors.New(quotedInError.ReplaceAllString(err.Error(), "anchor ")))
+	}
+	if len(root.Content) == 0 || root.Content[0].Tag == "!!null" {
+		return nil, 0, nil
+	}
+	if excess, ok := errors.AsType[*source.Error](source.CheckAliases(doc.pos.File, &root, aliasLimit)); ok {
+		excess.Pos.Line += doc.pos.Line - 1
+		return nil, 0, excess
+	}
+	if err := checkDocument(doc, root.Content[0]); err != nil {
+		return nil, 0, err
+	}
+	c := converter{lineWriter: lineWriter{text: make([]byte, 0, len(doc.text)), line: 1}}
+	if c.write(root.Content[0], false); c.oddKey != nil {
+		return nil, 0, explainYAML(doc, errors.New("yaml: line "+strconv.Itoa(c.oddKey.Line)+": a key must be plain text"))
+	}
+	return c.text, c.aliasNodes, nil
+}
+
+func explainYAML(doc piece, err error) error {
+	if bytes.Contains(doc.text, []byte("{{")) {
+		err = errors.New(err.Error() + "; if this is a Helm template, load the output of helm template instead")
+	}
+	return source.YAMLError(doc.pos, err)
+}
+
+// checkDocument finds two accidents that leave valid YAML behind.
+func checkDocument(doc piece, root *yaml.Node) error {
+	seen := map[string]bool{}
+	for i := 0; root.Kind == yaml.MappingNode && i < len(root.Content); i += 2 {
+		key := root.Content[i]
+		if seen[key.Value] && slices.Contains([]string{"items", "kind", "metadata"}, key.Value) {
+			doc.pos.Line += key.Line - 1
+			return doc.pos.Errorf("%s is given twice; put a line of --- between two objects", key.Value)
+		}
+		seen[key.Value] = true
+	}
+	if seen["apiVersion"] && seen["items"] && !seen["kind"] {
+		doc.pos.Line += bytes.Count(bytes.TrimSuffix(doc.text, newline), newline)
+		return doc.pos.Errorf("the list has no kind, which kubectl prints last, so the file is probably cut off; save the dump again, or add kind: List")
+	}
+	return nil
+}
+
+// converter writes YAML nodes as the JSON that kubectl would send.
+type converter struct {
+	lineWriter
+	aliasNodes int
+	oddKey     *yaml.Node
+}
+
+func (c *converter) write(node *yaml.Node, aliased bool) {
+	if aliased {
+		c.aliasNodes++
+	} else {
+		c.moveTo(node.Line)
+	}
+	switch node.Kind {
+	case yaml.AliasNode:
+		c.write(node.Alias, true)
+	case yaml.MappingNode:
+		c.text = append(c.text, '{')
+		c.members(node, aliased, map[string]bool{})
+		c.text = append(c.text, '}')
+	case yaml.SequenceNode:
+		c.text = append(c.text, '[')
+		for _, item := range node.Content {
+			c.separate()
+			c.write(item, aliased)
+		}
+		c.text = append(c.text, ']')
+	default:
+		c.scalar(node)
+	}
+}
+
+// members lets the last of two equal keys win, and any key win over a merged one.
+func (c *converter) members(node *yaml.Node, aliased bool, written map[string]bool) {
+	var own, merged []*yaml.Node
+	for i := len(node.Content) - 2; node.Kind == yaml.MappingNode && i >= 0; i -= 2 {
+		switch key, value := node.Content[i], node.Content[i+1]; {
+		case key.Kind != yaml.ScalarNode:
+			c.oddKey = key
+		case key.Tag == "!!merge" && value.Kind == yaml.SequenceNode:
+			merged = append(merged, value.Content...)
+		case key.Tag == "!!merge":
+			merged = append(merged, value)
+		case !written[key.Value]:
+			written[key.Value], own = true, append(own, key, value)
+		}
+	}
+	for i := len(own) - 2; i >= 0; i -= 2 {
+		c.separate()
+		c.quote(own[i].Value)
+		c.text = append(c.text, ':')
+		c.write(own[i+1], aliased)
+	}
+	for _, base := range merged {
+		if base.Alias != nil {
+			base = base.Alias
+		}
+		c.members(base, true, written)
+	}
+}
+
+func (c *converter) quote(text string) { c.text, _ = jsontext.AppendQuote(c.text, text) }
+
+func (c *converter) scalar(node *yaml.Node) {
+	var whole int64
+	var number float64
+	switch {
+	case node.Tag == "!!null":
+		c.text = append(c.text, "null"...)
+	case node.Tag == "!!int" && node.Decode(&whole) == nil:
+		c.text = strconv.AppendInt(c.text, whole, 10)
+	case (node.Tag == "!!float" || node.Tag == "!!int") && node.Decode(&number) == nil && !math.IsNaN(number) && !math.IsInf(number, 0):
+		c.text = strconv.AppendFloat(c.text, number, 'f', -1, 64)
+	case node.Style == 0 || node.Tag == "!!bool":
+		c.word(node.Value)
+	default:
+		c.quote(node.Value)
+	}
+}
+
+// word follows YAML 1.1, as Kubernetes does.
+func (c *converter) word(text string) {
+	switch text {
+	case "true", "True", "TRUE", "yes", "Yes", "YES", "y", "Y", "on", "On", "ON":
+		c.text = append(c.text, "true"...)
+	case "false", "False", "FALSE", "no", "No", "NO", "n", "N", "off", "Off", "OFF":
+		c.text = append(c.text, "false"...)
+	default:
+		c.quote(text)
+	}
+}

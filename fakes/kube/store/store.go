@@ -13,10 +13,13 @@ import (
 	"reflect"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	"github.com/fleetsim/fleetsim/core/draw"
 	"github.com/fleetsim/fleetsim/sim/kernel"
@@ -35,7 +38,7 @@ type Store struct {
 	draws    *draw.Source
 	scheme   *runtime.Scheme
 	kinds    map[schema.GroupKind]*Kind
-	byType   map[reflect.Type]*Kind
+	byType   map[reflect.Type]schema.GroupVersionKind
 	revision uint64
 	objects  int
 
@@ -47,7 +50,7 @@ type Store struct {
 func New(k *kernel.Kernel, draws *draw.Source, scheme *runtime.Scheme) *Store {
 	return &Store{
 		kernel: k, draws: draws, scheme: scheme,
-		kinds: map[schema.GroupKind]*Kind{}, byType: map[reflect.Type]*Kind{},
+		kinds: map[schema.GroupKind]*Kind{}, byType: map[reflect.Type]schema.GroupVersionKind{},
 	}
 }
 
@@ -74,20 +77,36 @@ func (s *Store) Kind(gvk schema.GroupVersionKind) *Kind {
 	return kind
 }
 
-// KindOf returns the table that obj belongs in.
-func (s *Store) KindOf(obj runtime.Object) (*Kind, error) {
-	if kind, ok := s.byType[reflect.TypeOf(obj)]; ok {
-		return kind, nil
+// Existing returns the table for a group and kind, or nil if it was never used.
+func (s *Store) Existing(gk schema.GroupKind) *Kind { return s.kinds[gk] }
+
+// GVK is the kind and version of obj.
+func (s *Store) GVK(obj runtime.Object) (schema.GroupVersionKind, error) {
+	if gvk, ok := s.byType[reflect.TypeOf(obj)]; ok {
+		return gvk, nil
+	}
+	switch obj.(type) {
+	case runtime.Unstructured, *metav1.PartialObjectMetadata, *metav1.PartialObjectMetadataList:
+		return apiutil.GVKForObject(obj, s.scheme)
 	}
 	gvks, _, err := s.scheme.ObjectKinds(obj)
 	if err != nil {
-		return nil, fmt.Errorf("finding the kind of a %T: %w", obj, err)
+		// Like a clientset, the store needs no scheme for the types of Kubernetes itself.
+		if gvks, _, _ = clientgoscheme.Scheme.ObjectKinds(obj); len(gvks) == 0 {
+			return schema.GroupVersionKind{}, fmt.Errorf("the scheme has no kind for the type %T; add its API group to the scheme", obj)
+		}
 	}
-	kind := s.Kind(gvks[0])
-	if _, untyped := obj.(*unstructured.Unstructured); !untyped {
-		s.byType[reflect.TypeOf(obj)] = kind
+	s.byType[reflect.TypeOf(obj)] = gvks[0]
+	return gvks[0], nil
+}
+
+// KindOf returns the table that obj belongs in.
+func (s *Store) KindOf(obj runtime.Object) (*Kind, error) {
+	gvk, err := s.GVK(obj)
+	if err != nil {
+		return nil, err
 	}
-	return kind, nil
+	return s.Kind(gvk), nil
 }
 
 // Kinds lists the tables by group and kind.

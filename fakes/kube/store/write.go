@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -15,30 +16,36 @@ import (
 )
 
 // Timestamp is the present as the API stores it, in whole seconds.
-func (s *Store) Timestamp() metav1.Time { return metav1.Time{Time: s.kernel.Now().Truncate(time.Second)} }
+func (s *Store) Timestamp() metav1.Time {
+	return metav1.Time{Time: s.kernel.Now().Truncate(time.Second)}
+}
 
-// Create stores obj, which the caller must not change afterwards. It sets the
-// resourceVersion, and fills in a generated name, UID and creation time where
-// they are missing, so a dumped object keeps its own.
-func (k *Kind) Create(obj Object) error {
-	if obj.GetName() == "" {
-		if obj.GetGenerateName() == "" {
-			return apierrors.NewBadRequest(k.GVK.Kind + " needs a name or a generateName")
-		}
+// Identify fills in a generated name, UID and creation time where they are
+// missing, so a dumped object keeps its own.
+func (k *Kind) Identify(obj Object) {
+	if obj.GetName() == "" && obj.GetGenerateName() != "" {
 		obj.SetName(k.generateName(obj.GetNamespace(), obj.GetGenerateName()))
 	}
+	if obj.GetUID() == "" {
+		obj.SetUID(k.newUID(KeyOf(obj)))
+	}
+	if created := obj.GetCreationTimestamp(); created.IsZero() {
+		obj.SetCreationTimestamp(k.store.Timestamp())
+	}
+}
+
+// Create identifies and stores obj, which the caller must not change afterwards.
+func (k *Kind) Create(obj Object) error {
+	k.Identify(obj)
 	key := KeyOf(obj)
+	if key.Name == "" {
+		return apierrors.NewBadRequest(k.GVK.Kind + " needs a name or a generateName")
+	}
 	if _, taken := k.rows[key]; taken {
 		return apierrors.NewAlreadyExists(k.Resource, key.Name)
 	}
 	if err := k.store.countObject(); err != nil {
 		return err
-	}
-	if obj.GetUID() == "" {
-		obj.SetUID(k.newUID(key))
-	}
-	if created := obj.GetCreationTimestamp(); created.IsZero() {
-		obj.SetCreationTimestamp(k.store.Timestamp())
 	}
 	r := &row{key: key}
 	k.rows[key] = r
@@ -95,6 +102,9 @@ func (k *Kind) Update(obj Object) error {
 
 func finalized(obj Object) bool {
 	if obj.GetDeletionTimestamp() == nil || len(obj.GetFinalizers()) > 0 {
+		return false
+	}
+	if namespace, ok := obj.(*corev1.Namespace); ok && len(namespace.Spec.Finalizers) > 0 {
 		return false
 	}
 	grace := obj.GetDeletionGracePeriodSeconds()

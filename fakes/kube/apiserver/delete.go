@@ -1,0 +1,110 @@
+package apiserver
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/fleetsim/fleetsim/fakes/kube/store"
+)
+
+// Delete removes the object that obj names, or marks it as terminating if it has
+// a grace period or finalizers. It only reads obj. With no propagation policy,
+// dependents go in the background, as with kubectl.
+func (s *Server) Delete(obj store.Object, options metav1.DeleteOptions) error {
+	gvk, err := s.store.GVK(obj)
+	if err != nil {
+		return err
+	}
+	kind := s.Table(gvk)
+	old := kind.Get(s.Key(kind, obj.GetNamespace(), obj.GetName()))
+	if old == nil {
+		return apierrors.NewNotFound(kind.Resource, obj.GetName())
+	}
+	if err := checkPreconditions(kind, old, options.Preconditions); err != nil {
+		return err
+	}
+	if s.dryRun || len(options.DryRun) > 0 {
+		return nil
+	}
+	if namespace, ok := old.(*corev1.Namespace); ok {
+		return s.deleteNamespace(namespace)
+	}
+	return s.terminate(kind, old, options)
+}
+
+func checkPreconditions(kind *store.Kind, stored store.Object, wanted *metav1.Preconditions) error {
+	if wanted == nil {
+		return nil
+	}
+	if version := wanted.ResourceVersion; version != nil && *version != stored.GetResourceVersion() {
+		return apierrors.NewConflict(kind.Resource, stored.GetName(),
+			fmt.Errorf("precondition failed: ResourceVersion in precondition: %s, in object meta: %s", *version, stored.GetResourceVersion()))
+	}
+	return checkUID(kind, stored, ptr.Deref(wanted.UID, ""))
+}
+
+func (s *Server) terminate(kind *store.Kind, old store.Object, options metav1.DeleteOptions) error {
+	since, grace := s.store.Timestamp().Time, gracePeriod(old, options.GracePeriodSeconds)
+	finalizers := withPropagation(old.GetFinalizers(), options)
+	deadline := old.GetDeletionTimestamp()
+	if deadline != nil {
+		// A later request can only shorten the grace period, which still counts from the first.
+		earlier := ptr.Deref(old.GetDeletionGracePeriodSeconds(), 0)
+		if earlier > 0 && (options.GracePeriodSeconds == nil || *options.GracePeriodSeconds >= earlier) {
+			return nil
+		}
+		if earlier == 0 && len(finalizers) > 0 && slices.Equal(finalizers, old.GetFinalizers()) {
+			return nil
+		}
+		since, grace = deadline.Add(-time.Duration(earlier)*time.Second), min(grace, earlier)
+	}
+	// Watchers see a pod marked before it goes, even with no grace period.
+	if _, pod := old.(*corev1.Pod); !pod && len(finalizers) == 0 {
+		kind.Remove(store.KeyOf(old))
+		return nil
+	}
+	marked := store.ShallowCopy(old)
+	marked.SetFinalizers(finalizers)
+	marked.SetDeletionTimestamp(&metav1.Time{Time: since.Add(time.Duration(grace) * time.Second)})
+	marked.SetDeletionGracePeriodSeconds(&grace)
+	if deadline == nil && old.GetGeneration() > 0 {
+		marked.SetGeneration(old.GetGeneration() + 1)
+	}
+	return kind.Update(marked)
+}
+
+// gracePeriod is in seconds. Only a pod that a kubelet may be running has one.
+func gracePeriod(obj store.Object, requested *int64) int64 {
+	pod, ok := obj.(*corev1.Pod)
+	if !ok || pod.Spec.NodeName == "" || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+		return 0
+	}
+	grace := ptr.Deref(requested, ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds))
+	if grace < 0 {
+		return 1
+	}
+	return grace
+}
+
+// withPropagation returns finalizers with the garbage collector's own set to the policy.
+func withPropagation(finalizers []string, options metav1.DeleteOptions) []string {
+	if options.PropagationPolicy == nil {
+		return finalizers
+	}
+	finalizers = slices.DeleteFunc(slices.Clone(finalizers), func(name string) bool {
+		return name == metav1.FinalizerOrphanDependents || name == metav1.FinalizerDeleteDependents
+	})
+	switch *options.PropagationPolicy {
+	case metav1.DeletePropagationOrphan:
+		return append(finalizers, metav1.FinalizerOrphanDependents)
+	case metav1.DeletePropagationForeground:
+		return append(finalizers, metav1.FinalizerDeleteDependents)
+	}
+	return finalizers
+}

@@ -1,0 +1,131 @@
+package apiserver
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
+)
+
+// EvictionReason is the reason of the DisruptionTarget condition that Evict sets.
+const EvictionReason = "EvictionByEvictionAPI"
+
+// Evict deletes the pod that pod names, unless its disruption budget refuses with
+// 429, whose cause names the budget. It only reads pod.
+func (s *Server) Evict(pod *corev1.Pod, options metav1.DeleteOptions) error {
+	stored := s.pods.Get(pod.Namespace, pod.Name)
+	if stored == nil {
+		return apierrors.NewNotFound(s.pods.Resource, pod.Name)
+	}
+	if err := checkPreconditions(s.pods.Kind, stored, options.Preconditions); err != nil {
+		return err
+	}
+	if len(options.DryRun) > 0 {
+		s = s.DryRun()
+	}
+	if err := s.chargeBudget(stored); err != nil || s.dryRun {
+		return err
+	}
+	marked := *stored
+	s.setCondition(&marked, corev1.PodCondition{
+		Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: EvictionReason, Message: "Eviction API: evicting",
+	})
+	if stored.DeletionTimestamp != nil && same(&marked.Status, &stored.Status) {
+		return s.terminate(s.pods.Kind, stored, options)
+	}
+	if err := s.pods.Update(&marked); err != nil {
+		return err
+	}
+	return s.terminate(s.pods.Kind, &marked, options)
+}
+
+func (s *Server) chargeBudget(pod *corev1.Pod) error {
+	phase := pod.Status.Phase
+	if pod.DeletionTimestamp != nil || phase == corev1.PodPending || phase == corev1.PodSucceeded || phase == corev1.PodFailed {
+		return nil
+	}
+	budget, err := s.budgetOf(pod)
+	if budget == nil || !isReady(pod) && sparesUnready(budget) {
+		return err
+	}
+	switch status := budget.Status; {
+	case status.ObservedGeneration < budget.Generation:
+		return overBudget(10, "The disruption budget %s is still being processed by the server.", budget.Name)
+	case status.DisruptionsAllowed <= 0:
+		return overBudget(0, "The disruption budget %s needs %d healthy pods and has %d currently", budget.Name, status.DesiredHealthy, status.CurrentHealthy)
+	}
+	charged := *budget
+	charged.Status.DisruptionsAllowed--
+	charged.Status.DisruptedPods = map[string]metav1.Time{pod.Name: s.store.Timestamp()}
+	maps.Copy(charged.Status.DisruptedPods, budget.Status.DisruptedPods)
+	return s.replace(s.budgets.Kind, &charged)
+}
+
+func isReady(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
+}
+
+// sparesUnready tells whether a pod that is not ready may go without using up the budget.
+func sparesUnready(budget *policyv1.PodDisruptionBudget) bool {
+	return ptr.Deref(budget.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow ||
+		budget.Status.DesiredHealthy > 0 && budget.Status.CurrentHealthy >= budget.Status.DesiredHealthy
+}
+
+func overBudget(retryAfterSeconds int, format string, args ...any) error {
+	refusal := apierrors.NewTooManyRequests("Cannot evict pod as it would violate the pod's disruption budget.", retryAfterSeconds)
+	refusal.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: policyv1.DisruptionBudgetCause, Message: fmt.Sprintf(format, args...)}}
+	return refusal
+}
+
+type budgetSelector struct {
+	name     string
+	selector labels.Selector
+}
+
+func (s *Server) budgetOf(pod *corev1.Pod) (*policyv1.PodDisruptionBudget, error) {
+	var found *policyv1.PodDisruptionBudget
+	for _, candidate := range s.selectorsIn(pod.Namespace) {
+		if !candidate.selector.Matches(labels.Set(pod.Labels)) {
+			continue
+		}
+		if found != nil {
+			return nil, &apierrors.StatusError{ErrStatus: metav1.Status{
+				Status: metav1.StatusFailure, Code: http.StatusInternalServerError,
+				Message: "This pod has more than one PodDisruptionBudget, which the eviction subresource does not support.",
+			}}
+		}
+		found = s.budgets.Get(pod.Namespace, candidate.name)
+	}
+	return found, nil
+}
+
+func (s *Server) selectorsIn(namespace string) []budgetSelector {
+	selectors, ok := s.budgetSelectors[namespace]
+	if ok {
+		return selectors
+	}
+	for _, obj := range s.budgets.ByNamespace().List(namespace) {
+		budget, _ := obj.(*policyv1.PodDisruptionBudget)
+		if selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector); err == nil {
+			selectors = append(selectors, budgetSelector{budget.Name, selector})
+		}
+	}
+	s.budgetSelectors[namespace] = selectors
+	return selectors
+}
+
+func (s *Server) forgetBudgetSelectors(old, current *policyv1.PodDisruptionBudget) {
+	if old == nil || current == nil || old.Spec.Selector != current.Spec.Selector {
+		delete(s.budgetSelectors, cmp.Or(old, current).Namespace)
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // GVK identifies the kind.
@@ -41,3 +42,5 @@ type TidbClusterList struct {
 
 	Items []TidbCluster `json:"items"`
 }
+
+var _ client.Object = (*TidbCluster)(nil)

@@ -69,12 +69,12 @@ func (c *TidbCluster) Selector(component Component) map[string]string {
 	}
 }
 
-// SetName names a component's StatefulSet.
-func (c *TidbCluster) SetName(component Component) string { return c.Name + "-" + string(component) }
+// StatefulSetName names a component's StatefulSet.
+func (c *TidbCluster) StatefulSetName(component Component) string { return c.Name + "-" + string(component) }
 
 // PodName names one of a component's pods.
 func (c *TidbCluster) PodName(component Component, ordinal int) string {
-	return c.SetName(component) + "-" + strconv.Itoa(ordinal)
+	return c.StatefulSetName(component) + "-" + strconv.Itoa(ordinal)
 }
 
 // TopologyKey is the node label whose values are the cluster's domains.

@@ -39,6 +39,7 @@ type PodSettings struct {
 	PriorityClassName         string              `json:"priorityClassName,omitempty"`
 	PodManagementPolicy       string              `json:"podManagementPolicy,omitempty"`
 	StatefulSetUpdateStrategy string              `json:"statefulSetUpdateStrategy,omitempty"`
+	ConfigUpdateStrategy      string              `json:"configUpdateStrategy,omitempty"`
 	HostNetwork               *bool               `json:"hostNetwork,omitempty"`
 	Labels                    map[string]string   `json:"labels,omitempty"`
 	Annotations               map[string]string   `json:"annotations,omitempty"`

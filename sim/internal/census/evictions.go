@@ -1,0 +1,154 @@
+package census
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fleetsim/fleetsim/sim/record"
+)
+
+// The causes of evictions, as evictions.byCause names them.
+const (
+	Load           = "load"
+	Preemption     = "preemption"
+	Drain          = "drain"
+	NodeFailure    = "nodeFailure"
+	ScaleDown      = "scaleDown"
+	Spot           = "spot"
+	MemoryPressure = "memoryPressure"
+)
+
+var causes = []string{Load, Preemption, Drain, NodeFailure, ScaleDown, Spot, MemoryPressure}
+
+// repeatWindow is how soon after a load eviction another one is a repeat.
+const repeatWindow = time.Hour
+
+// Eviction is a pod that was made to leave, and what became of its work.
+type Eviction struct {
+	At             time.Duration
+	Namespace, Pod string
+	// Workload is zero for a pod that has no owner.
+	Workload WorkloadID
+	Node     string
+	Cause    string
+	Repeat   bool
+	// Replacement and Destination are empty until a new pod is made, and bound.
+	Replacement, Destination string
+
+	downSince   time.Duration
+	recovered   bool
+	recoveredAt time.Duration
+	successor   *podState
+	// earlier is an eviction whose replacement was this pod, which never served.
+	earlier *Eviction
+}
+
+// Downtime runs from when the pod stopped serving, which a failure puts before
+// its eviction, until a replacement served or else until now.
+func (e *Eviction) Downtime(now time.Duration) time.Duration {
+	if e.recovered {
+		now = e.recoveredAt
+	}
+	return now - e.downSince
+}
+
+func (e *Eviction) recover(now time.Duration) {
+	for ; e != nil && !e.recovered; e = e.earlier {
+		e.recovered, e.recoveredAt, e.successor = true, now, nil
+	}
+}
+
+// Evictions lists every eviction so far, in order.
+func (c *Cluster) Evictions() []*Eviction { return c.evictions }
+
+// Replaces returns the eviction that a stored pod was made in answer to, or nil.
+func (c *Cluster) Replaces(pod *corev1.Pod) *Eviction {
+	if p := c.pods[pod.UID]; p != nil {
+		return p.replaces
+	}
+	return nil
+}
+
+// noteLeaving is called once, when an active pod is deleted or ends.
+func (c *Cluster) noteLeaving(p *podState) {
+	disruption := condition(p.pod, corev1.DisruptionTarget)
+	if disruption == nil || disruption.Status != corev1.ConditionTrue || p.node == nil {
+		return
+	}
+	e := &Eviction{
+		At: c.now(), Namespace: p.pod.Namespace, Pod: p.pod.Name, Node: p.pod.Spec.NodeName,
+		Cause: c.causeOf(p, disruption.Reason), downSince: c.now(),
+	}
+	if p.owner != nil {
+		e.Workload = p.owner.workload.id
+	}
+	// Daemons and static pods belong to their node: going with it is no eviction.
+	if kind := e.Workload.Kind; (kind == "DaemonSet" || kind == "Node") && e.Cause != Preemption && e.Cause != MemoryPressure {
+		return
+	}
+	if !p.serving {
+		e.downSince = p.downSince
+	}
+	if before := p.replaces; before != nil {
+		e.Repeat = before.Cause == Load && e.At-before.At <= repeatWindow
+		if !before.recovered {
+			e.earlier = before
+		}
+	}
+	if p.owner != nil {
+		p.owner.workload.unreplaced = append(p.owner.workload.unreplaced, e)
+	}
+	c.count(e)
+	c.record(p, record.Entry{Kind: record.PodEvicted, Cause: record.Node(e.Node), Reason: e.Cause, Message: disruption.Message})
+}
+
+func (c *Cluster) count(e *Eviction) {
+	c.evictions = append(c.evictions, e)
+	c.evicted.Add(1)
+	if e.Repeat {
+		c.repeats.Add(1)
+	}
+	byCause := c.byCause[e.Cause]
+	if byCause.Add(1); byCause.Value() == 1 {
+		c.cluster.Plot("Evictions by cause", "pods so far", e.Cause, func() float64 { return float64(byCause.Value()) })
+	}
+}
+
+func (c *Cluster) causeOf(p *podState, reason string) string {
+	switch reason {
+	case corev1.PodReasonPreemptionByScheduler:
+		return Preemption
+	case "EvictionByEvictionAPI":
+		switch c.cluster.World.Kernel.Running() {
+		case "evictor":
+			return Load
+		case "autoscaler":
+			return ScaleDown
+		}
+		return Drain
+	case corev1.PodReasonTerminationByKubelet:
+		if p.pod.Status.Reason == "Evicted" {
+			return MemoryPressure
+		}
+	}
+	return cmp.Or(p.node.blame, NodeFailure)
+}
+
+// claimEviction picks the eviction that a new pod answers. A StatefulSet's pod
+// answers only its namesake's.
+func (w *workload) claimEviction(pod *corev1.Pod) *Eviction {
+	at := 0
+	if w.id.Kind == "StatefulSet" {
+		at = slices.IndexFunc(w.unreplaced, func(e *Eviction) bool { return e.Pod == pod.Name })
+	}
+	if at < 0 || len(w.unreplaced) == 0 {
+		return nil
+	}
+	e := w.unreplaced[at]
+	copy(w.unreplaced[1:at+1], w.unreplaced[:at])
+	w.unreplaced = w.unreplaced[1:]
+	return e
+}

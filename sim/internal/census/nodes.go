@@ -1,0 +1,99 @@
+package census
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fleetsim/fleetsim/sim/record"
+)
+
+type nodeState struct {
+	pods []*podState
+	// down says that the machine is off or gone, whatever its Node object says.
+	down  bool
+	blame string
+}
+
+func (c *Cluster) node(name string) *nodeState {
+	n := c.nodes[name]
+	if n == nil {
+		n = &nodeState{}
+		c.nodes[name] = n
+	}
+	return n
+}
+
+// BlameNode counts the pods that are lost with a node under cause, such as Spot,
+// until its machine is up again.
+func (c *Cluster) BlameNode(name, cause string) { c.node(name).blame = cause }
+
+func (c *Cluster) enterNode(p *podState) {
+	p.node = c.node(p.pod.Spec.NodeName)
+	p.slot, p.node.pods = len(p.node.pods), append(p.node.pods, p)
+	requested := c.Requests.Of(p.pod)
+	p.cpu, p.memory = requested[corev1.ResourceCPU], requested[corev1.ResourceMemory]
+	c.cpuMillis.Add(p.cpu)
+	c.memoryBytes.Add(p.memory)
+}
+
+func (c *Cluster) leaveNode(p *podState) {
+	pods := p.node.pods
+	last := pods[len(pods)-1]
+	pods[p.slot], last.slot, pods[len(pods)-1] = last, p.slot, nil
+	p.node.pods, p.node = pods[:len(pods)-1], nil
+	c.cpuMillis.Add(-p.cpu)
+	c.memoryBytes.Add(-p.memory)
+}
+
+func (c *Cluster) seePower(name string, on bool) {
+	n := c.node(name)
+	if n.down && on {
+		n.blame = ""
+	}
+	n.down = !on
+	for _, p := range n.pods {
+		c.updateServing(p)
+	}
+}
+
+func (c *Cluster) seeNode(old, node *corev1.Node) {
+	switch {
+	case old == nil:
+		c.recordNode(node, record.Entry{Kind: record.NodeAdded, Message: node.Labels[corev1.LabelTopologyZone]})
+		c.seePower(node.Name, c.cluster.Kube.Kubelet.IsUp(node.Name))
+	case node == nil:
+		c.recordNode(old, record.Entry{Kind: record.NodeRemoved})
+		c.seePower(old.Name, false)
+	default:
+		if ready := isReady(node); ready && !isReady(old) {
+			c.recordNode(node, record.Entry{Kind: record.NodeReady})
+		} else if !ready && isReady(old) {
+			c.recordNode(node, record.Entry{Kind: record.NodeNotReady})
+		}
+		c.recordTaints(record.NodeTainted, node, old)
+		c.recordTaints(record.NodeUntainted, old, node)
+	}
+}
+
+// recordTaints records each taint of with that without lacks.
+func (c *Cluster) recordTaints(kind record.Kind, with, without *corev1.Node) {
+	for _, taint := range with.Spec.Taints {
+		if !slices.ContainsFunc(without.Spec.Taints, func(other corev1.Taint) bool { return other.MatchTaint(&taint) }) {
+			c.recordNode(with, record.Entry{Kind: kind, Reason: string(taint.Effect), Message: taint.Key})
+		}
+	}
+}
+
+// recordNode takes whatever last happened to the node, or its machine, as the cause.
+func (c *Cluster) recordNode(node *corev1.Node, entry record.Entry) {
+	entry.Subject = record.Node(node.Name)
+	entry.Cause = entry.Subject
+	c.cluster.Record(entry)
+}
+
+func isReady(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	})
+}

@@ -1,0 +1,139 @@
+// Package invariants checks rules about pods that must hold in every run. It
+// reads the store, and never asks the scheduler what it did.
+package invariants
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fleetsim/fleetsim/fakes/kube/store"
+	"github.com/fleetsim/fleetsim/scenarios"
+	"github.com/fleetsim/fleetsim/sim/internal/requests"
+	"github.com/fleetsim/fleetsim/sim/internal/world"
+)
+
+const (
+	noOvercommit = "the scheduler never overcommits a node"
+	boundOnce    = "no pod is bound twice"
+	noneLost     = "no pod is lost"
+)
+
+type checker struct {
+	world    *world.World
+	pods     store.Table[*corev1.Pod]
+	nodes    store.Table[*corev1.Node]
+	requests *requests.Cache
+	used     map[string]*nodeUse
+	// goneSince is when each deleted Node went.
+	goneSince map[string]time.Duration
+}
+
+type nodeUse struct {
+	pods    int64
+	amounts requests.Amounts
+}
+
+// Install must come before any object is stored.
+func Install(c *world.Cluster, cache *requests.Cache) {
+	check := &checker{
+		world: c.World, pods: store.Of[corev1.Pod](c.Store), nodes: store.Of[corev1.Node](c.Store),
+		requests: cache, used: map[string]*nodeUse{}, goneSince: map[string]time.Duration{},
+	}
+	check.pods.Observe(check.seePod)
+	check.nodes.Observe(func(old, node *corev1.Node) {
+		if node == nil {
+			check.goneSince[old.Name] = c.World.Kernel.Elapsed()
+		} else if old == nil {
+			delete(check.goneSince, node.Name)
+		}
+	})
+	c.World.AtEnd(check.findLost)
+}
+
+func takesRoom(pod *corev1.Pod) bool {
+	return pod != nil && pod.Spec.NodeName != "" && !isFinished(pod)
+}
+
+func isFinished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+func (c *checker) seePod(old, pod *corev1.Pod) {
+	if old != nil && pod != nil && old.Spec.NodeName != "" && pod.Spec.NodeName != old.Spec.NodeName {
+		c.world.Broken(boundOnce, "pod %s moved from node %s to %q", store.KeyOf(pod), old.Spec.NodeName, pod.Spec.NodeName)
+		return
+	}
+	switch was, is := takesRoom(old), takesRoom(pod); {
+	case was && !is:
+		c.use(old, -1)
+	case is && !was:
+		c.use(pod, +1)
+		if old != nil && c.world.Kernel.Running() == "scheduler" {
+			c.checkRoom(pod)
+		}
+	}
+}
+
+func (c *checker) use(pod *corev1.Pod, sign int64) {
+	use := c.used[pod.Spec.NodeName]
+	if use == nil {
+		use = &nodeUse{amounts: requests.Amounts{}}
+		c.used[pod.Spec.NodeName] = use
+	}
+	use.pods += sign
+	for name, amount := range c.requests.Of(pod) {
+		use.amounts[name] += sign * amount
+	}
+}
+
+// checkRoom looks only at what the pod asks for: a dump may arrive overcommitted.
+func (c *checker) checkRoom(pod *corev1.Pod) {
+	node, use := c.nodes.Get("", pod.Spec.NodeName), c.used[pod.Spec.NodeName]
+	if node == nil {
+		return // a lagging scheduler may bind to a node that has just gone
+	}
+	var short []corev1.ResourceName
+	if use.pods > node.Status.Allocatable.Pods().Value() {
+		short = append(short, corev1.ResourcePods)
+	}
+	for name := range c.requests.Of(pod) {
+		if use.amounts[name] > requests.AmountOf(name, node.Status.Allocatable[name]) {
+			short = append(short, name)
+		}
+	}
+	if len(short) > 0 {
+		c.world.Broken(noOvercommit, "pod %s took node %s past its allocatable %s", store.KeyOf(pod), node.Name, slices.Min(short))
+	}
+}
+
+// patience is longer than any wait of the scheduler or the pod garbage collector.
+const patience = 10 * time.Minute
+
+// findLost looks for pods that nobody is looking after.
+func (c *checker) findLost() {
+	k := c.world.Kernel
+	if k.Elapsed() <= patience || slices.ContainsFunc(c.world.Scenario.Events, stopsControllers) {
+		return
+	}
+	for _, pod := range c.pods.List() {
+		if isFinished(pod) || pod.DeletionTimestamp != nil {
+			continue
+		}
+		if since, gone := c.goneSince[pod.Spec.NodeName]; gone && k.Elapsed()-since > patience && k.Now().Sub(pod.CreationTimestamp.Time) > patience {
+			c.world.Broken(noneLost, "pod %s is still on node %s, which went at %v", store.KeyOf(pod), pod.Spec.NodeName, since)
+		}
+		if pod.Spec.NodeName == "" && len(pod.Spec.SchedulingGates) == 0 && !hasVerdict(pod) && k.Now().Sub(pod.CreationTimestamp.Time) > patience {
+			c.world.Broken(noneLost, "the scheduler has neither bound nor refused pod %s", store.KeyOf(pod))
+		}
+	}
+}
+
+func stopsControllers(e scenarios.Event) bool {
+	return e.FailCluster != nil || e.RestartController != nil || e.APIFault != nil
+}
+
+func hasVerdict(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodScheduled })
+}

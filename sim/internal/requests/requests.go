@@ -1,0 +1,58 @@
+// Package requests works out what pods ask of their node, as Kubernetes' own
+// helper does, once for all the replicas of a template.
+package requests
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	helpers "k8s.io/component-helpers/resource"
+)
+
+// Amounts are millicores of CPU and whole units of anything else. They are shared.
+type Amounts map[corev1.ResourceName]int64
+
+// AmountOf converts a quantity of a resource to the unit of Amounts.
+func AmountOf(name corev1.ResourceName, quantity resource.Quantity) int64 {
+	if name == corev1.ResourceCPU {
+		return quantity.MilliValue()
+	}
+	return quantity.Value()
+}
+
+// Cache remembers recent templates. The zero value is ready.
+type Cache struct{ known map[template]Amounts }
+
+// template identifies a spec by the parts that replicas share.
+type template struct {
+	containers, initContainers *corev1.Container
+	podLevel                   *corev1.ResourceRequirements
+	overheads                  int
+}
+
+const mostTemplates = 8192
+
+// Of returns what the pod requests.
+func (c *Cache) Of(pod *corev1.Pod) Amounts {
+	key := template{first(pod.Spec.Containers), first(pod.Spec.InitContainers), pod.Spec.Resources, len(pod.Spec.Overhead)}
+	if amounts, ok := c.known[key]; ok {
+		return amounts
+	}
+	if c.known == nil || len(c.known) >= mostTemplates {
+		c.known = map[template]Amounts{}
+	}
+	amounts := Amounts{}
+	for name, quantity := range helpers.PodRequests(pod, helpers.PodResourcesOptions{}) {
+		if amount := AmountOf(name, quantity); amount > 0 {
+			amounts[name] = amount
+		}
+	}
+	c.known[key] = amounts
+	return amounts
+}
+
+func first(containers []corev1.Container) *corev1.Container {
+	if len(containers) == 0 {
+		return nil
+	}
+	return &containers[0]
+}

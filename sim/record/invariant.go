@@ -13,6 +13,8 @@ type InvariantError struct {
 	Detail    string
 	Seed      int64
 	At        time.Duration
+	// Stack is set when the cause is a panic.
+	Stack string
 }
 
 func (e *InvariantError) Error() string {

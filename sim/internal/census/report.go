@@ -67,7 +67,9 @@ func (c *Cluster) groupPending() []*pendingGroup {
 	return groups
 }
 
-func whyPending(pod *corev1.Pod) string { return cmp.Or(refusal(pod), "the scheduler has not tried it yet") }
+func whyPending(pod *corev1.Pod) string {
+	return cmp.Or(refusal(pod), "the scheduler has not tried it yet")
+}
 
 func (c *Cluster) pendingSection() record.Section {
 	section := record.Section{Name: "pending", Title: "Pending at the end"}

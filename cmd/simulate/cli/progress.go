@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/term"
+)
+
+// progress draws a bar on a terminal once the work has taken a while. Elsewhere
+// it is silent. It may be used from several goroutines.
+type progress struct {
+	mutex    sync.Mutex
+	terminal io.Writer
+	next     time.Time
+	drawn    bool
+}
+
+const (
+	progressDelay  = 500 * time.Millisecond
+	progressPeriod = 100 * time.Millisecond
+	progressWidth  = 30
+	clearLine      = "\r\x1b[K"
+)
+
+func (a *app) progress() *progress {
+	p := &progress{next: time.Now().Add(progressDelay)}
+	if file, ok := a.stderr.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		p.terminal = file
+	}
+	return p
+}
+
+// show draws the share that is done, from 0 to 1, with a few words after it.
+func (p *progress) show(done float64, label string) {
+	if p.terminal == nil {
+		return
+	}
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if now := time.Now(); now.After(p.next) {
+		p.next, p.drawn = now.Add(progressPeriod), true
+		filled := min(progressWidth, max(0, int(done*progressWidth)))
+		fmt.Fprintf(p.terminal, "%s[%-*s] %3.0f%% %s", clearLine, progressWidth, strings.Repeat("=", filled), 100*done, label)
+	}
+}
+
+// clear removes the bar. Call it before writing anything else.
+func (p *progress) clear() {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.drawn {
+		p.drawn = false
+		fmt.Fprint(p.terminal, clearLine)
+	}
+}
+
+// follow returns an OnProgress for one run of the given length.
+func (p *progress) follow(length time.Duration) func(elapsed time.Duration) {
+	return func(elapsed time.Duration) {
+		p.show(float64(elapsed)/float64(max(1, length)), elapsed.Truncate(time.Second).String()+" simulated")
+	}
+}

@@ -1,0 +1,84 @@
+// Package reports turns the record of a run into what people and CI read. Names,
+// labels and messages come from users' files, and stay text in every format.
+package reports
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/fleetsim/fleetsim/sim/record"
+)
+
+// Printable spells out control characters, so that text cannot move a terminal's
+// cursor, start a new line or reverse what follows.
+func Printable(text string) string {
+	var printable strings.Builder
+	for _, r := range text {
+		if isControl(r) {
+			printable.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			printable.WriteRune(r)
+		}
+	}
+	return printable.String()
+}
+
+func isControl(r rune) bool {
+	return unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
+}
+
+// Heading turns a column's name into words: downtimeSeconds is "downtime", as
+// Cell writes the unit.
+func Heading(column string) string {
+	if isDuration(column) {
+		column = strings.TrimSuffix(column, "Seconds")
+	}
+	var words strings.Builder
+	previous := 'A'
+	for _, r := range strings.ReplaceAll(column, "USD", "Usd") {
+		if unicode.IsUpper(r) && !unicode.IsUpper(previous) {
+			words.WriteByte(' ')
+		}
+		words.WriteRune(unicode.ToLower(r))
+		previous = r
+	}
+	return words.String()
+}
+
+// Cell writes a value of a column for people.
+func Cell(column string, value record.Value) string {
+	number, isNumber := value.Number()
+	switch {
+	case value.String() == "":
+		return "-"
+	case isNumber && isDuration(column):
+		return duration(number)
+	case isNumber && number != float64(int64(number)):
+		return rounded(number)
+	}
+	return Printable(value.String())
+}
+
+// isDuration leaves out products such as unservedCoreSeconds.
+func isDuration(column string) bool {
+	lower := strings.ToLower(column)
+	return strings.HasSuffix(lower, "seconds") && !strings.HasSuffix(lower, "coreseconds") && !strings.HasSuffix(lower, "endpointseconds")
+}
+
+// duration drops the fraction of a second once there are minutes.
+func duration(seconds float64) string {
+	if seconds >= 60 {
+		seconds = float64(int64(seconds + 0.5))
+	}
+	return record.FormatSeconds(seconds)
+}
+
+// rounded keeps two decimals, or three digits of a number below 1.
+func rounded(number float64) string {
+	if number > -1 && number < 1 {
+		number, _ = strconv.ParseFloat(strconv.FormatFloat(number, 'g', 3, 64), 64)
+		return strconv.FormatFloat(number, 'f', -1, 64)
+	}
+	return strconv.FormatFloat(number, 'f', 2, 64)
+}

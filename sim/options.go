@@ -1,0 +1,41 @@
+package sim
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/fleetsim/fleetsim/sim/record"
+)
+
+// Options change how a scenario is run. The zero value runs it as written.
+type Options struct {
+	// Scheme says which kinds are typed. It defaults to Kubernetes' own.
+	Scheme *runtime.Scheme
+	// Apply is applied at time 0, after initial is taken.
+	Apply Release
+
+	// Until ends the run early. Expectations that lie later get no verdict.
+	Until *time.Duration
+	// StopAtFailure ends the run as soon as an expectation has failed.
+	StopAtFailure bool
+
+	// Charts collects the series that the HTML report draws.
+	Charts bool
+	// OnEntry sees each entry of the record, and must copy what it keeps.
+	OnEntry func(*record.Entry)
+	// OnProgress is called often, with the virtual time reached.
+	OnProgress func(elapsed time.Duration)
+}
+
+// Release is a set of manifests to try on a scenario.
+type Release struct {
+	// Paths are files or folders.
+	Paths []string
+	// Text is further manifests, such as those on standard input.
+	Text []byte
+	// Namespace goes to the objects that name none.
+	Namespace string
+	// Cluster is needed when the scenario has several.
+	Cluster string
+}

@@ -1,0 +1,58 @@
+package sim
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"io"
+
+	"sigs.k8s.io/yaml"
+)
+
+// listFormat writes a List one item at a time, so that memory does not grow with it.
+type listFormat struct {
+	head, separator, tail, empty string
+	indent                       string
+	marshal                      func(item any) ([]byte, error)
+}
+
+var (
+	yamlList = listFormat{
+		head: "apiVersion: v1\nkind: List\nitems:\n- ", separator: "\n- ", tail: "\n", indent: "  ",
+		empty: "apiVersion: v1\nkind: List\nitems: []\n", marshal: yaml.Marshal,
+	}
+	jsonList = listFormat{
+		head: `{"apiVersion": "v1", "kind": "List", "items": [` + "\n", separator: ",\n", tail: "\n]}\n",
+		empty: `{"apiVersion": "v1", "kind": "List", "items": []}` + "\n", marshal: json.Marshal,
+	}
+)
+
+// WriteSnapshot writes a cluster's final objects as a Kubernetes List, in YAML or
+// JSON. It holds no Secret data and no environment value.
+func (r *Result) WriteSnapshot(w io.Writer, cluster string, asJSON bool) error {
+	objects, err := r.Objects(cluster)
+	if err != nil {
+		return err
+	}
+	format := yamlList
+	if asJSON {
+		format = jsonList
+	}
+	out := bufio.NewWriter(w)
+	before, after := format.head, format.empty
+	for _, obj := range objects {
+		item, err := format.marshal(obj)
+		if err != nil {
+			return err
+		}
+		item = bytes.ReplaceAll(bytes.TrimSuffix(item, []byte("\n")), []byte("\n"), []byte("\n"+format.indent))
+		if _, err := out.WriteString(before + string(item)); err != nil {
+			return err
+		}
+		before, after = format.separator, format.tail
+	}
+	if _, err := out.WriteString(after); err != nil {
+		return err
+	}
+	return out.Flush()
+}

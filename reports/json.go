@@ -35,30 +35,30 @@ func JSON(w io.Writer, report *record.Report) error {
 
 // WriteJSON writes any result as indented JSON that is safe to print.
 func WriteJSON[T any](w io.Writer, value T) error {
-	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
+	encoder := json.NewEncoder(EscapingControls(w))
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(value); err != nil {
-		return err
-	}
-	_, err := w.Write(escapeControls(encoded.Bytes()))
-	return err
+	return encoder.Encode(value)
 }
 
-// escapeControls escapes the control characters that encoding/json lets through.
-func escapeControls(encoded []byte) []byte {
-	unescaped := func(r rune) bool { return r > '~' && isControl(r) }
-	if !bytes.ContainsFunc(encoded, unescaped) {
-		return encoded
+// EscapingControls is a writer for a json.Encoder. It escapes the control
+// characters that encoding/json lets through.
+func EscapingControls(w io.Writer) io.Writer { return controlEscaper{w} }
+
+type controlEscaper struct{ out io.Writer }
+
+func (c controlEscaper) Write(encoded []byte) (int, error) {
+	if !slices.ContainsFunc(encoded, func(b byte) bool { return b > '~' }) {
+		return c.out.Write(encoded)
 	}
 	var escaped bytes.Buffer
 	for _, r := range string(encoded) {
-		if unescaped(r) {
+		if r > '~' && isControl(r) {
 			fmt.Fprintf(&escaped, `\u%04x`, r)
 		} else {
 			escaped.WriteRune(r)
 		}
 	}
-	return escaped.Bytes()
+	_, err := escaped.WriteTo(c.out)
+	return len(encoded), err
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/fleetsim/fleetsim/sim/record"
 )
@@ -13,6 +14,9 @@ import (
 // Printable spells out control characters, so that text cannot move a terminal's
 // cursor, start a new line or reverse what follows.
 func Printable(text string) string {
+	if !strings.ContainsFunc(text, isControl) && utf8.ValidString(text) {
+		return text
+	}
 	var printable strings.Builder
 	for _, r := range text {
 		if isControl(r) {
@@ -25,7 +29,7 @@ func Printable(text string) string {
 }
 
 func isControl(r rune) bool {
-	return unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
+	return (r < ' ' || r > '~') && unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
 }
 
 // Heading turns a column's name into words: downtimeSeconds is "downtime", as
@@ -34,16 +38,7 @@ func Heading(column string) string {
 	if isDuration(column) {
 		column = strings.TrimSuffix(column, "Seconds")
 	}
-	var words strings.Builder
-	previous := 'A'
-	for _, r := range strings.ReplaceAll(column, "USD", "Usd") {
-		if unicode.IsUpper(r) && !unicode.IsUpper(previous) {
-			words.WriteByte(' ')
-		}
-		words.WriteRune(unicode.ToLower(r))
-		previous = r
-	}
-	return words.String()
+	return spaced(column)
 }
 
 // Cell writes a value of a column for people.

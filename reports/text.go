@@ -75,9 +75,14 @@ func (p *textPage) expectations(report *record.Report) {
 	}
 }
 
+// leads tells whether a section is one that short formats show the rows of.
+func leads(section record.Section) bool {
+	return section.Name == "pending" || section.Name == "evictions"
+}
+
 func (p *textPage) section(section record.Section) {
 	rows := p.rows / 4
-	if section.Name == "pending" || section.Name == "evictions" {
+	if leads(section) {
 		rows = max(2, p.rows)
 	}
 	findings := section.Findings[:min(len(section.Findings), max(1, rows))]

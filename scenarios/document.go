@@ -22,6 +22,7 @@ type Document struct {
 	root      *yaml.Node
 	// overrides describes each change; its nodes have the line -1-index.
 	overrides []string
+	setPaths  []string
 	files     *fileCache
 }
 
@@ -125,6 +126,17 @@ func (d *Document) pos(node *yaml.Node) Pos {
 	return Pos{File: d.file, Line: node.Line}
 }
 
+// Limits decodes only the limits, which are needed before the rest.
+func (d *Document) Limits() (Limits, error) {
+	limits := Default[Limits]()
+	if written := member(d.root, "limits"); written != nil {
+		if err := (&decoder{doc: d}).decode(written, "limits", reflect.ValueOf(limits).Elem()); err != nil {
+			return Limits{}, err
+		}
+	}
+	return *limits, nil
+}
+
 // Scenario decodes and checks the document. Its error joins every problem found.
 func (d *Document) Scenario() (*Scenario, error) {
 	if err := d.checkFormat(d.root); err != nil {
@@ -133,12 +145,11 @@ func (d *Document) Scenario() (*Scenario, error) {
 	scenario := Default[Scenario]()
 	scenario.Name = strings.TrimSuffix(filepath.Base(d.file), filepath.Ext(d.file))
 	scenario.files = d.files
-	reader := &decoder{doc: d, limits: scenario.Limits}
-	if limits := member(d.root, "limits"); limits != nil {
-		if err := reader.decode(limits, "limits", reflect.ValueOf(&reader.limits).Elem()); err != nil {
-			return nil, err
-		}
+	limits, err := d.Limits()
+	if err != nil {
+		return nil, err
 	}
+	reader := &decoder{doc: d, limits: limits}
 	if err := reader.decode(d.root, "", reflect.ValueOf(scenario).Elem()); err != nil {
 		return nil, err
 	}

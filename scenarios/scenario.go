@@ -40,6 +40,7 @@ type Scenario struct {
 	Traces       map[string]Trace       `json:"traces"`
 	Backends     Backends               `json:"backends"`
 	Events       []Event                `json:"events"`
+	Matrix       Matrix                 `json:"matrix"`
 	Expect       []Expectation          `json:"expect"`
 	Limits       Limits                 `json:"limits"`
 

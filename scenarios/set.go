@@ -36,6 +36,7 @@ func (d *Document) With(overrides ...string) (*Document, error) {
 func (d *Document) Set(path, value, origin string) (*Document, error) {
 	changed := *d
 	changed.overrides = append(slices.Clone(d.overrides), origin)
+	changed.setPaths = append(slices.Clone(d.setPaths), path)
 	edit := pathEdit{line: -len(changed.overrides)}
 	steps, err := splitPath(path)
 	if err == nil {
@@ -139,7 +140,7 @@ func typeBelow(t reflect.Type, steps []string) (reflect.Type, []string, error) {
 	switch {
 	case t == nil:
 		return nil, steps, nil
-	case t.Kind() == reflect.Map && isPlain(t.Elem()):
+	case t == reflect.TypeFor[Matrix](), t.Kind() == reflect.Map && isPlain(t.Elem()):
 		return t.Elem(), []string{strings.Join(steps, ".")}, nil
 	case t.Kind() == reflect.Map:
 		return t.Elem(), steps, nil

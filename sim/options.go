@@ -24,8 +24,8 @@ type Options struct {
 	Charts bool
 	// OnEntry sees each entry of the record, and must copy what it keeps.
 	OnEntry func(*record.Entry)
-	// OnProgress is called often, with the virtual time reached.
-	OnProgress func(elapsed time.Duration)
+	// OnProgress is called often, with the virtual time reached and the time to reach.
+	OnProgress func(elapsed, end time.Duration)
 }
 
 // Release is a set of manifests to try on a scenario.

@@ -90,7 +90,7 @@ func (r *run) play(ctx context.Context) error {
 	}
 	k.Poll(func() error {
 		if r.options.OnProgress != nil {
-			r.options.OnProgress(k.Elapsed())
+			r.options.OnProgress(k.Elapsed(), end)
 		}
 		return ctx.Err()
 	})

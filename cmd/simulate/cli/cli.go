@@ -61,6 +61,8 @@ Exit codes: 0 fine; 1 an expectation failed or something differs; 2 bad input or
 		a.validateCommand(),
 		a.initCommand(),
 		a.snapshotCommand(),
+		a.explainCommand(),
+		a.diffCommand(),
 	)
 	return root
 }

@@ -91,3 +91,9 @@ func (a *app) warn(warnings ...string) {
 		fmt.Fprintln(a.stderr, "warning:", reports.Printable(warning))
 	}
 }
+
+func (a *app) warnOf(label string, warnings []string) {
+	for _, warning := range warnings {
+		a.warn(label + ": " + warning)
+	}
+}

@@ -129,6 +129,10 @@ func (i *instant) Set(value string) error {
 	return err
 }
 
+func workersFlag(cmd *cobra.Command) *int {
+	return cmd.Flags().Int("workers", 0, "make `N` runs at a time (default: one a core)")
+}
+
 // needs checks the number of arguments; most < 0 is no bound.
 func needs(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {

@@ -59,9 +59,12 @@ func (p *progress) clear() {
 	}
 }
 
-// follow returns an OnProgress for one run of the given length.
-func (p *progress) follow(length time.Duration) func(elapsed time.Duration) {
-	return func(elapsed time.Duration) {
-		p.show(float64(elapsed)/float64(max(1, length)), elapsed.Truncate(time.Second).String()+" simulated")
-	}
+// follow is the OnProgress of a single run.
+func (p *progress) follow(elapsed, end time.Duration) {
+	p.show(float64(elapsed)/float64(max(1, end)), elapsed.Truncate(time.Second).String()+" simulated")
+}
+
+// count shows the progress of several runs.
+func (p *progress) count(done, total int) {
+	p.show(float64(done)/float64(total), fmt.Sprintf("%d of %d runs", done, total))
 }

@@ -22,7 +22,7 @@ func (a *app) snapshotCommand() *cobra.Command {
 			return err
 		}
 		bar := a.progress()
-		options.Until, options.OnProgress = at.at, bar.follow(scenario.Duration.Std())
+		options.Until, options.OnProgress = at.at, bar.follow
 		result, err := sim.Run(cmd.Context(), scenario, options)
 		if bar.clear(); err != nil {
 			return err

@@ -102,7 +102,11 @@ func (c *Cluster) noteLeaving(p *podState) {
 		p.owner.workload.unreplaced = append(p.owner.workload.unreplaced, e)
 	}
 	c.count(e)
-	c.record(p, record.Entry{Kind: record.PodEvicted, Cause: record.Node(e.Node), Reason: e.Cause, Message: disruption.Message})
+	entry := record.Entry{Kind: record.PodEvicted, Reason: e.Cause, Message: disruption.Message}
+	if e.Cause != Preemption && e.Cause != MemoryPressure {
+		entry.Cause = record.Node(e.Node)
+	}
+	c.record(p, entry)
 }
 
 func (c *Cluster) count(e *Eviction) {

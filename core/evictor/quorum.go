@@ -1,0 +1,41 @@
+package evictor
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fleetsim/fleetsim/core/tidbcluster/tidbapi"
+)
+
+// costsQuorum goes by a TidbCluster's status. The status lags, so a member whose
+// pod is not ready, or has just been evicted, counts as down whatever it says.
+func (e *evictor) costsQuorum(pod *corev1.Pod) bool {
+	key, component, ok := tidbapi.ClusterOf(pod)
+	if !ok || e.databases[key] == nil {
+		return false
+	}
+	database := *e.databases[key]
+	database.Status = database.Status.DeepCopy()
+	status := database.StatusOf(component)
+	for name, member := range status.Members {
+		member.Health = member.Health && e.isServing(key.Namespace, member.PodName())
+		status.Members[name] = member
+	}
+	for id, store := range status.Stores {
+		if store.State != tidbapi.Down && !e.isServing(key.Namespace, store.PodName) {
+			store.State = tidbapi.Disconnected
+			status.Stores[id] = store
+		}
+	}
+	return database.LossCostsQuorum(component, pod.Name)
+}
+
+func (e *evictor) isServing(namespace, name string) bool {
+	pod := e.pods[types.NamespacedName{Namespace: namespace, Name: name}]
+	return pod != nil && pod.DeletionTimestamp == nil && !e.moves.isLeaving(pod) &&
+		slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+		})
+}

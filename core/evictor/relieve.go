@@ -1,0 +1,213 @@
+package evictor
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corehelpers "k8s.io/component-helpers/scheduling/corev1"
+
+	"github.com/fleetsim/fleetsim/core/load"
+)
+
+// workload is a pod's top owner, as far as the pod itself tells.
+type workload struct{ namespace, kind, name string }
+
+// workloadOf returns false for a pod that nothing would bring back on another node.
+func workloadOf(pod *corev1.Pod) (workload, bool) {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	if _, static := pod.Annotations[corev1.MirrorPodAnnotationKey]; static || owner == nil || owner.Kind == "DaemonSet" || owner.Kind == "Node" {
+		return workload{}, false
+	}
+	name := owner.Name
+	if hash := pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]; owner.Kind == "ReplicaSet" {
+		name = strings.TrimSuffix(name, hash)
+	}
+	return workload{pod.Namespace, owner.Kind, name}, true
+}
+
+type candidate struct {
+	pod      *corev1.Pod
+	usage    load.Amounts
+	priority int32
+	workload workload
+}
+
+// relief is one round's work on one node.
+type relief struct {
+	*evictor
+	node *node
+	// usage is the node's, less what is on its way out.
+	usage   load.Amounts
+	evicted int
+	why     Reason
+	retryAt time.Time
+}
+
+func (e *evictor) relieve(ctx context.Context, n *node) (why Reason, evicted bool) {
+	switch {
+	case n.Object == nil || n.Sample.Missing:
+		return NoMetrics, false
+	case e.isStale(e.nodes.TimeOf(n)):
+		return StaleMetrics, false
+	}
+	r := relief{evictor: e, node: n, usage: n.Sample.Usage, why: NothingMovable, retryAt: e.env.Clock.Now().Add(e.config.Retry.Std())}
+	if e.config.CreditEvicted {
+		r.usage.Add(n.State.leaving, -1)
+	}
+	if r.isRelieved() {
+		return Relieved, false
+	}
+	if err := r.findCandidates(ctx); err != nil {
+		return NoMetrics, false
+	}
+	if r.isRelieved() {
+		return Relieved, false
+	}
+	for resource := range load.Resources {
+		r.shed(ctx, resource)
+	}
+	if r.evicted == 0 {
+		n.State.retryAt = r.retryAt
+	}
+	return r.why, r.evicted > 0
+}
+
+// excess is how far the node is above a threshold that it has breached.
+func (r *relief) excess(resource load.Resource) int64 {
+	if !r.breached(r.node, resource) {
+		return 0
+	}
+	return r.usage[resource] - r.node.State.limits[resource]
+}
+
+func (r *relief) isRelieved() bool { return r.excess(load.CPU) <= 0 && r.excess(load.Memory) <= 0 }
+
+func (r *relief) findCandidates(ctx context.Context) error {
+	samples, err := r.Metrics.Pods(ctx, r.node.Name)
+	r.candidates = r.candidates[:0]
+	for _, sample := range samples {
+		pod := r.pods[sample.Pod]
+		if pod == nil || pod.Spec.NodeName != r.node.Name || r.moves.isLeaving(pod) {
+			continue
+		}
+		if pod.DeletionTimestamp != nil {
+			if r.config.CreditEvicted {
+				r.usage.Add(sample.Usage, -1)
+			}
+		} else if owner, ok := workloadOf(pod); ok {
+			r.candidates = append(r.candidates, candidate{pod, sample.Usage, corehelpers.PodPriority(pod), owner})
+		}
+	}
+	return err
+}
+
+// shed evicts until the node is under one threshold, or may lose no more.
+func (r *relief) shed(ctx context.Context, resource load.Resource) {
+	if r.excess(resource) <= 0 {
+		return
+	}
+	left := slices.DeleteFunc(slices.Clone(r.candidates), func(c candidate) bool {
+		return c.usage[resource] == 0 || r.moves.isLeaving(c.pod) || !r.mayGo(c)
+	})
+	for len(left) > 0 && r.excess(resource) > 0 && r.evicted < r.config.MaxPerNode && ctx.Err() == nil {
+		excess, best := r.excess(resource), 0
+		for i := range left {
+			if compareVictims(&left[i], &left[best], resource, excess) < 0 {
+				best = i
+			}
+		}
+		r.evict(ctx, left[best], resource)
+		left = slices.Delete(left, best, best+1)
+	}
+}
+
+// compareVictims puts the lowest priority first. Within it come the smallest pod
+// that is enough on its own, and else the largest, which makes for the fewest.
+func compareVictims(a, b *candidate, resource load.Resource, excess int64) int {
+	if a.priority != b.priority {
+		return cmp.Compare(a.priority, b.priority)
+	}
+	order := cmp.Compare(a.usage[resource], b.usage[resource])
+	if min(a.usage[resource], b.usage[resource]) < excess {
+		order = -order
+	}
+	if order != 0 {
+		return order
+	}
+	return cmp.Or(cmp.Compare(a.pod.Namespace, b.pod.Namespace), cmp.Compare(a.pod.Name, b.pod.Name))
+}
+
+func (r *relief) refuse(why Reason) { r.why = max(r.why, why) }
+
+// mayGo makes the checks that are cheap.
+func (r *relief) mayGo(c candidate) bool {
+	if r.config.CheckDestination && !r.mightFit(c) {
+		r.refuse(NoDestination)
+		return false
+	}
+	if last, ok := r.lastOf[c.workload]; ok {
+		if end := last.Add(r.config.Cooldown.Std()); r.env.Clock.Now().Before(end) {
+			if end.Before(r.retryAt) {
+				r.retryAt = end
+			}
+			r.refuse(CoolingDown)
+			return false
+		}
+	}
+	return true
+}
+
+func (r *relief) evict(ctx context.Context, c candidate, resource load.Resource) {
+	if !r.mayGo(c) {
+		return
+	}
+	if r.costsQuorum(c.pod) {
+		r.refuse(Quorum)
+		return
+	}
+	var destination *node
+	if r.config.CheckDestination {
+		if destination = r.destinationFor(ctx, c, resource); destination == nil {
+			r.refuse(NoDestination)
+			return
+		}
+	}
+	name := metav1.ObjectMeta{Namespace: c.pod.Namespace, Name: c.pod.Name}
+	request := &policyv1.Eviction{ObjectMeta: name, DeleteOptions: metav1.NewPreconditionDeleteOptions(string(c.pod.UID))}
+	switch err := r.env.Client.SubResource("eviction").Create(ctx, &corev1.Pod{ObjectMeta: name}, request); {
+	case apierrors.IsTooManyRequests(err) && apierrors.HasStatusCause(err, policyv1.DisruptionBudgetCause):
+		r.refuse(Budget)
+		return
+	case err != nil:
+		r.refuse(APIError)
+		return
+	}
+	r.noteEviction(c, resource, destination)
+}
+
+func (r *relief) noteEviction(c candidate, resource load.Resource, destination *node) {
+	now := r.env.Clock.Now()
+	eviction := Eviction{
+		Pod: c.pod, Resource: resource, NodeUsage: r.usage[resource], Limit: r.node.State.limits[resource],
+		PodUsage: c.usage[resource], Allocatable: r.node.Allocatable[resource],
+	}
+	if destination != nil {
+		eviction.Candidate = destination.Name
+	}
+	r.observer.Evicted(eviction)
+	r.moves.add(c, r.node, destination, now)
+	if !isRunning(r.pods[keyOf(c.pod)]) {
+		r.moves.stopped(c.pod, now) // it went while the call was on its way
+	}
+	r.lastOf[c.workload] = now
+	r.usage.Add(c.usage, -1)
+	r.evicted++
+}

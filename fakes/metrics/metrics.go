@@ -1,0 +1,236 @@
+// Package metrics is the fake monitoring back end. It is told levels as they
+// change, and works out a sample only when one is asked for, so it has no timer
+// and costs nothing while nobody reads it.
+package metrics
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fleetsim/fleetsim/core/load"
+	"github.com/fleetsim/fleetsim/core/units"
+	"github.com/fleetsim/fleetsim/fakes/faults"
+	"github.com/fleetsim/fleetsim/sim/kernel"
+)
+
+// Config says how usage is sampled.
+type Config struct {
+	Interval units.Period `json:"interval"`
+	// Window is the time that a sample is averaged over.
+	Window units.Period `json:"window"`
+}
+
+// SetDefaults samples every 15 s, over a minute.
+func (c *Config) SetDefaults() {
+	c.Interval, c.Window = units.Period(15*units.Second), units.Period(units.Minute)
+}
+
+// The operations that a fault can hit.
+const (
+	QueryNodes = "QueryNodes"
+	QueryPods  = "QueryPods"
+)
+
+// ErrUnavailable is the answer to a query that a fault hits.
+var ErrUnavailable = errors.New("the metrics back end is unavailable")
+
+// Backend holds the meters of one cluster. It implements load.Metrics.
+type Backend struct {
+	kernel           *kernel.Kernel
+	faults           *faults.Injector
+	interval, window time.Duration
+
+	nodes  []*Node
+	byName map[string]*Node
+	// settledAt tells, for each of nodes, from when its samples stay as they are.
+	settledAt  []time.Duration
+	allSettled time.Duration
+	answer     []load.PodSample
+}
+
+// New returns a back end with no nodes.
+func New(k *kernel.Kernel, config Config, injector *faults.Injector) *Backend {
+	return &Backend{kernel: k, faults: injector, interval: config.Interval.Std(), window: config.Window.Std(), byName: map[string]*Node{}}
+}
+
+// Node is the meters of one node name. It outlives the node.
+type Node struct {
+	meters  [load.Resources]Meter
+	upSince time.Duration
+	up      bool
+	// frozen is the sample that stays, while freezes is above 0.
+	freezes int
+	frozen  load.Sample
+	name    string
+	index   int
+	pods    []*Pod
+	// served is the share of its pods' CPU demand that it can meet.
+	served units.Fraction
+}
+
+// Pod is a pod that runs. Pods that use the same share their meters.
+type Pod struct {
+	Key    types.NamespacedName
+	meters [load.Resources]*Meter
+	since  time.Duration
+	node   *Node
+	// frozen is the sample that stays while its node's does, if it had one then.
+	frozen *load.Amounts
+}
+
+// Window implements load.Metrics.
+func (b *Backend) Window() time.Duration { return b.window }
+
+// latest is the time of the latest sample.
+func (b *Backend) latest() time.Duration { return b.kernel.Elapsed().Truncate(b.interval) }
+
+// Set changes a meter's level from now on.
+func (b *Backend) Set(m *Meter, level int64) {
+	now := b.kernel.Elapsed()
+	m.set(now, now-b.interval-b.window, level)
+}
+
+// Node returns the meters for a name. They start switched off.
+func (b *Backend) Node(name string) *Node {
+	n := b.byName[name]
+	if n == nil {
+		n = &Node{name: name, index: len(b.nodes), served: units.Whole}
+		b.byName[name], b.nodes, b.settledAt = n, append(b.nodes, n), append(b.settledAt, 0)
+	}
+	return n
+}
+
+func (b *Backend) touch(n *Node) {
+	b.allSettled = b.kernel.Elapsed() + b.window
+	b.settledAt[n.index] = b.allSettled
+}
+
+// SetUp says whether a node reports. One that comes up has no past.
+func (b *Backend) SetUp(n *Node, up bool) {
+	if up && !n.up {
+		n.meters, n.upSince = [load.Resources]Meter{}, b.kernel.Elapsed()
+	}
+	n.up = up
+	b.touch(n)
+}
+
+// SetUsage says what a node uses from now on, and what share of its pods' CPU demand it meets.
+func (b *Backend) SetUsage(n *Node, usage load.Amounts, served units.Fraction) {
+	for r := range load.Resources {
+		b.Set(&n.meters[r], usage[r])
+	}
+	n.served = served
+	b.touch(n)
+}
+
+// Start begins a pod's samples, or begins them anew from other meters.
+func (b *Backend) Start(p *Pod, n *Node, meters [load.Resources]*Meter) {
+	if p.node == nil {
+		n.pods = append(n.pods, p)
+	}
+	p.node, p.meters, p.since = n, meters, b.kernel.Elapsed()
+}
+
+// Stop ends a pod's samples.
+func (b *Backend) Stop(p *Pod) {
+	if n := p.node; n != nil {
+		at := slices.Index(n.pods, p)
+		n.pods, p.node, p.frozen = slices.Delete(n.pods, at, at+1), nil, nil
+	}
+}
+
+// Freeze keeps the latest samples of a node and its pods, until thaw is called.
+func (b *Backend) Freeze(n *Node) (thaw func()) {
+	if n.freezes == 0 {
+		n.frozen = b.sampleOf(n, b.latest())
+		n.frozen.StalledAt = b.kernel.Epoch().Add(b.latest())
+		for _, p := range n.pods {
+			usage, ok := b.PodUsage(p)
+			if p.frozen = nil; ok {
+				p.frozen = &usage
+			}
+		}
+	}
+	n.freezes++
+	b.touch(n)
+	return func() {
+		n.freezes--
+		b.touch(n)
+	}
+}
+
+func (b *Backend) sampleOf(n *Node, at time.Duration) (sample load.Sample) {
+	switch {
+	case n.freezes > 0:
+		return n.frozen
+	case !n.up || n.upSince > at:
+		return load.Sample{Missing: true}
+	}
+	for r := range load.Resources {
+		n.meters[r].forget(at - b.window)
+		sample.Usage[r] = n.meters[r].mean(at-b.window, at)
+	}
+	return sample
+}
+
+// Nodes implements load.Metrics.
+func (b *Backend) Nodes(_ context.Context, since time.Time, see func(string, load.Sample)) (time.Time, error) {
+	if b.faults.Check(QueryNodes) != faults.Pass {
+		return time.Time{}, ErrUnavailable
+	}
+	at, known := b.latest(), time.Duration(-1)
+	if !since.IsZero() {
+		known = since.Sub(b.kernel.Epoch())
+	}
+	if b.allSettled > known {
+		for i, settledAt := range b.settledAt {
+			if settledAt > known {
+				see(b.nodes[i].name, b.sampleOf(b.nodes[i], at))
+			}
+		}
+	}
+	return b.kernel.Epoch().Add(at), nil
+}
+
+// Pods implements load.Metrics.
+func (b *Backend) Pods(_ context.Context, node string) ([]load.PodSample, error) {
+	if err := b.QueryPods(); err != nil || b.byName[node] == nil {
+		return nil, err
+	}
+	b.answer = b.answer[:0]
+	for _, p := range b.byName[node].pods {
+		if usage, ok := b.PodUsage(p); ok {
+			b.answer = append(b.answer, load.PodSample{Pod: p.Key, Usage: usage})
+		}
+	}
+	return b.answer, nil
+}
+
+// QueryPods is the outcome of one query for any number of PodUsage calls.
+func (b *Backend) QueryPods() error {
+	if b.faults.Check(QueryPods) != faults.Pass {
+		return ErrUnavailable
+	}
+	return nil
+}
+
+// PodUsage is a pod's latest sample. One that has started since has none.
+func (b *Backend) PodUsage(p *Pod) (usage load.Amounts, ok bool) {
+	at := b.latest()
+	switch n := p.node; {
+	case n != nil && n.freezes > 0 && p.frozen != nil:
+		return *p.frozen, true
+	case n == nil || n.freezes > 0 || !n.up || p.since > at:
+		return usage, false
+	}
+	from := max(at-b.window, p.since)
+	usage = load.Amounts{p.meters[load.CPU].mean(from, at), p.meters[load.Memory].mean(from, at)}
+	if p.node.served < units.Whole {
+		usage[load.CPU] = p.node.served.Of(usage[load.CPU])
+	}
+	return usage, true
+}

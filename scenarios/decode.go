@@ -1,7 +1,6 @@
 package scenarios
 
 import (
-	"encoding"
 	"errors"
 	"reflect"
 	"slices"
@@ -58,8 +57,7 @@ func (d *decoder) decodePointer(node *yaml.Node, key string, v reflect.Value) er
 }
 
 func isSection(t reflect.Type) bool {
-	return t.Kind() == reflect.Struct && len(fieldsOf(t).ordered) > 0 &&
-		!reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
+	return t.Kind() == reflect.Struct && len(fieldsOf(t).ordered) > 0 && !readsText(t)
 }
 
 func (d *decoder) fill(node *yaml.Node, key string, v reflect.Value) error {

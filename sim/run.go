@@ -127,7 +127,7 @@ func (r *run) report() *record.Report {
 	}
 	w.Annotate(report)
 	if r.options.Charts {
-		report.Charts = w.Charts()
+		w.Draw(report)
 	}
 	return report
 }

@@ -9,6 +9,12 @@ type Chart struct {
 	Series []*Series
 }
 
+// Mark is an event of the scenario, on the time axis of every chart.
+type Mark struct {
+	At    time.Duration
+	Label string
+}
+
 // MaxPoints bounds a series, whatever the length of the run.
 const MaxPoints = 2000
 

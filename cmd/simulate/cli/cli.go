@@ -63,6 +63,7 @@ Exit codes: 0 fine; 1 an expectation failed or something differs; 2 bad input or
 		a.snapshotCommand(),
 		a.explainCommand(),
 		a.diffCommand(),
+		a.schemaCommand(),
 	)
 	return root
 }

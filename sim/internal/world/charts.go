@@ -10,6 +10,7 @@ import (
 type charts struct {
 	all   []*record.Chart
 	lines []line
+	marks []record.Mark
 }
 
 type line struct {
@@ -37,5 +38,5 @@ func (c *charts) SampleCharts(at time.Duration) {
 	}
 }
 
-// Charts returns what was sampled.
-func (c *charts) Charts() []*record.Chart { return c.all }
+// Draw puts what was sampled in the report.
+func (c *charts) Draw(report *record.Report) { report.Charts, report.Marks = c.all, c.marks }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"strings"
 	"time"
 
 	"github.com/fleetsim/fleetsim/core/units"
@@ -20,6 +21,7 @@ type Event struct {
 	// label is the event's name, or else its action and time, which stay the same
 	// when other events are added.
 	label string
+	marks int
 }
 
 // Effect is what an event does each time it fires. It runs outside any process,
@@ -75,6 +77,14 @@ func (e *Event) plan(at time.Duration, effect Effect) {
 func (e *Event) record(kind record.Kind) {
 	action, _ := e.Action()
 	e.world.Record(record.Entry{Kind: kind, Cluster: e.Event.Cluster, Subject: e.Ref(), Reason: action})
+	const mostMarksEach = 10 // so that an event that repeats does not bury the others
+	if e.marks++; e.marks <= mostMarksEach {
+		label := strings.TrimPrefix(e.Name+": "+action, ": ")
+		if kind == record.EventUndone {
+			label += " ends"
+		}
+		e.world.marks = append(e.world.marks, record.Mark{At: e.world.Kernel.Elapsed(), Label: label})
+	}
 }
 
 func (e *Event) blame(err error) error {

@@ -1,0 +1,88 @@
+package multicluster
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1alpha1"
+)
+
+// source is one cluster's part of a service.
+type source struct {
+	cluster, derivedName string
+	importType           mcs.ServiceImportType
+	exportedAtMillis     int64
+	ports                []servicePort
+	instances            []instance
+}
+
+// sourcesOf splits a listing by cluster, in the order of their ids.
+func sourcesOf(key Key, l *listing) []source {
+	var sources []source
+	for rest := l.instances; len(rest) > 0; {
+		first := &rest[0]
+		end := slices.IndexFunc(rest, func(i instance) bool { return i.cluster != first.cluster })
+		if end < 0 {
+			end = len(rest)
+		}
+		sources = append(sources, source{
+			cluster: first.cluster, derivedName: DerivedName(key, first.cluster),
+			importType: first.importType, exportedAtMillis: first.exportedAtMillis,
+			ports: servicePortsOf(rest[:end]), instances: rest[:end],
+		})
+		rest = rest[end:]
+	}
+	return sources
+}
+
+// servicePortsOf gives ports that are valid together in one Service, even while a
+// change of ports has reached only some of the instances.
+func servicePortsOf(instances []instance) []servicePort {
+	var ports []servicePort
+	for i := range instances {
+		p := instances[i].servicePort
+		if !slices.ContainsFunc(ports, func(held servicePort) bool { return held.overlaps(p.port) || held.name == "" || p.name == "" }) {
+			ports = append(ports, p)
+		}
+	}
+	slices.SortFunc(ports, func(a, b servicePort) int { return comparePorts(a.port, b.port) })
+	return ports
+}
+
+// overlaps tells whether two ports have the same name, or the same protocol and number.
+func (p port) overlaps(other port) bool {
+	return p.name == other.name || p.protocol == other.protocol && p.number == other.number
+}
+
+func (p port) String() string { return fmt.Sprintf("%q (%d/%s)", p.name, p.number, p.protocol) }
+
+// merged is what the sources make together. Where they disagree, the oldest
+// export wins and conflicts says so.
+type merged struct {
+	importType mcs.ServiceImportType
+	ports      []port
+	conflicts  []error
+}
+
+func merge(sources []source) merged {
+	byAge := slices.SortedFunc(slices.Values(sources), func(a, b source) int {
+		return cmp.Or(cmp.Compare(a.exportedAtMillis, b.exportedAtMillis), cmp.Compare(a.cluster, b.cluster))
+	})
+	m := merged{importType: byAge[0].importType}
+	for _, s := range byAge {
+		if s.importType != m.importType {
+			m.conflicts = append(m.conflicts, fmt.Errorf("%s exports it as %s, but the older export from %s makes it %s",
+				s.cluster, s.importType, byAge[0].cluster, m.importType))
+		}
+		for _, p := range s.ports {
+			if at := slices.IndexFunc(m.ports, p.overlaps); at < 0 {
+				m.ports = append(m.ports, p.port)
+			} else if m.ports[at] != p.port {
+				m.conflicts = append(m.conflicts, fmt.Errorf("port %v from %s gives way to port %v of an older export", p.port, s.cluster, m.ports[at]))
+			}
+		}
+	}
+	slices.SortFunc(m.ports, comparePorts)
+	return m
+}

@@ -30,6 +30,7 @@ type Kind struct {
 	Resource schema.GroupResource
 
 	store     *Store
+	revision  uint64
 	rows      map[Key]*row
 	indexes   []*Index
 	observers []func(old, current Object)
@@ -49,6 +50,9 @@ func newKind(s *Store, gvk schema.GroupVersionKind) *Kind {
 
 // Len is the number of objects.
 func (k *Kind) Len() int { return len(k.rows) }
+
+// Revision is the resourceVersion of the latest write to this kind.
+func (k *Kind) Revision() uint64 { return k.revision }
 
 // Get returns the object, or nil.
 func (k *Kind) Get(key Key) Object {

@@ -124,6 +124,7 @@ func (k *Kind) Remove(key Key) bool {
 
 func (k *Kind) commit(r *row, current Object) {
 	k.store.revision++
+	k.revision = k.store.revision
 	if current != nil {
 		current.SetResourceVersion(strconv.FormatUint(k.store.revision, 10))
 	}

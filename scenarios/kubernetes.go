@@ -1,4 +1,9 @@
 package scenarios
 
-// KubernetesBackend is not filled in yet.
-type KubernetesBackend struct{}
+import "github.com/fleetsim/fleetsim/core/units"
+
+// KubernetesBackend says how fake Kubernetes behaves.
+type KubernetesBackend struct {
+	// CacheLag is how long a write takes to reach controllers' reads and watches.
+	CacheLag units.Duration `json:"cacheLag"`
+}

@@ -6,6 +6,8 @@ import (
 
 	"github.com/fleetsim/fleetsim/core/control"
 	"github.com/fleetsim/fleetsim/core/draw"
+	"github.com/fleetsim/fleetsim/fakes/kube/apiserver"
+	"github.com/fleetsim/fleetsim/fakes/kube/clients"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 	"github.com/fleetsim/fleetsim/scenarios"
 	"github.com/fleetsim/fleetsim/scenarios/source"
@@ -22,6 +24,8 @@ type Cluster struct {
 	Draws   *draw.Source
 	Figures figures.Scope
 	Store   *store.Store
+	API     *apiserver.Server
+	Clients *clients.Clients
 
 	controllers []*running
 }
@@ -33,6 +37,12 @@ func newCluster(w *World, spec scenarios.Cluster) *Cluster {
 	}
 	c.Store = store.New(w.Kernel, c.Draws, w.Scheme)
 	c.Store.Limits = store.Limits{Objects: w.Scenario.Limits.Objects, WritesPerSecond: w.Scenario.Limits.WritesPerSecond}
+	c.API = apiserver.New(c.Store)
+	c.Clients = clients.New(c.API, clients.Options{
+		CacheLag: w.Scenario.Backends.Kubernetes.CacheLag.Std(),
+		Faults:   c.Faults("kubernetes", clients.Operations()),
+		Calls:    figures.NewCalls(c.Figures.At("calls", "kubernetes")),
+	})
 	return c
 }
 
@@ -51,7 +61,7 @@ func (w *World) Cluster(name string) (*Cluster, error) {
 
 // Env is what the cluster's controllers see.
 func (c *Cluster) Env() control.Env {
-	return control.Env{Clock: c.World.Kernel, Draws: c.Draws}
+	return control.Env{Client: c.Clients.Client(), Watcher: c.Clients.Watcher(), Clock: c.World.Kernel, Draws: c.Draws}
 }
 
 // Record adds an entry about this cluster to the record.

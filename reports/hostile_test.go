@@ -84,11 +84,10 @@ func TestJUnitHasACaseForEachExpectation(t *testing.T) {
 	require.NoError(t, err)
 	var read struct {
 		Tests    int        `xml:"tests,attr"`
-		Cases    []struct{} `xml:"testsuite>testcase"`
 		Failures []struct{} `xml:"testsuite>testcase>failure"`
 		Errors   []struct{} `xml:"testsuite>testcase>error"`
 	}
 	require.NoError(t, xml.Unmarshal(content, &read))
-	assert.Equal(t, []int{3, 3, 1, 1}, []int{read.Tests, len(read.Cases), len(read.Failures), len(read.Errors)})
+	assert.Equal(t, []int{3, 3, 1, 1}, []int{read.Tests, bytes.Count(content, []byte("<testcase ")), len(read.Failures), len(read.Errors)})
 	assert.True(t, reports.IsJUnit(content))
 }

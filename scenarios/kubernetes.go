@@ -1,9 +1,13 @@
 package scenarios
 
-import "github.com/fleetsim/fleetsim/core/units"
+import (
+	"github.com/fleetsim/fleetsim/core/units"
+	"github.com/fleetsim/fleetsim/fakes/kube"
+)
 
-// KubernetesBackend says how fake Kubernetes behaves.
+// KubernetesBackend holds the settings of fake Kubernetes, for every cluster.
 type KubernetesBackend struct {
-	// CacheLag is how long a write takes to reach controllers' reads and watches.
+	kube.Config
+	// CacheLag is how far the reads and watches of controllers lag behind the store.
 	CacheLag units.Duration `json:"cacheLag"`
 }

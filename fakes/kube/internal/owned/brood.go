@@ -1,0 +1,107 @@
+package owned
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
+)
+
+// Counts are running counts of unfinished pods. A terminating pod is in no other.
+type Counts struct {
+	Active, Ready, Available, Terminating int32
+}
+
+// Brood is the pods of one owner.
+type Brood struct {
+	Counts
+
+	members    []*member
+	byUID      map[types.UID]*member
+	minReady   time.Duration
+	unripe     []*member // ready, but not yet for minReady
+	relabelled []types.UID
+}
+
+type member struct {
+	pod              *corev1.Pod
+	index            int
+	ready, available bool
+	waiting          bool // it is listed in unripe
+}
+
+func (m *member) readySince() time.Time {
+	return podstate.Condition(m.pod, corev1.PodReady).LastTransitionTime.Time
+}
+
+// Pods lists the pods, in an order that depends only on the run so far.
+func (b *Brood) Pods() []*corev1.Pod {
+	pods := make([]*corev1.Pod, len(b.members))
+	for i, m := range b.members {
+		pods[i] = m.pod
+	}
+	return pods
+}
+
+// IsAvailable tells whether the pod is active and has been ready for minReadySeconds.
+func (b *Brood) IsAvailable(pod *corev1.Pod) bool {
+	m := b.byUID[pod.UID]
+	return m != nil && m.available
+}
+
+func (b *Brood) update(old, pod *corev1.Pod, settling bool) {
+	var m *member
+	if old == nil {
+		m = b.add(pod)
+	} else {
+		m = b.byUID[old.UID]
+		b.count(m, -1)
+	}
+	if pod == nil {
+		b.remove(m)
+		return
+	}
+	m.pod, m.ready = pod, podstate.Active(pod) && podstate.Ready(pod)
+	m.available = m.ready && (m.available || b.minReady == 0 || settling)
+	if m.ready && !m.available && !m.waiting {
+		m.waiting = true
+		b.unripe = append(b.unripe, m)
+	}
+	b.count(m, 1)
+}
+
+func (b *Brood) add(pod *corev1.Pod) *member {
+	if b.byUID == nil {
+		b.byUID = map[types.UID]*member{}
+	}
+	m := &member{index: len(b.members)}
+	b.members, b.byUID[pod.UID] = append(b.members, m), m
+	return m
+}
+
+func (b *Brood) remove(m *member) {
+	end := len(b.members) - 1
+	last := b.members[end]
+	b.members[m.index], last.index = last, m.index
+	b.members[end], b.members = nil, b.members[:end]
+	delete(b.byUID, m.pod.UID)
+	m.ready = false
+}
+
+func (b *Brood) count(m *member, n int32) {
+	switch {
+	case podstate.Finished(m.pod):
+	case m.pod.DeletionTimestamp != nil:
+		b.Terminating += n
+	default:
+		b.Active += n
+	}
+	if m.ready {
+		b.Ready += n
+	}
+	if m.available {
+		b.Available += n
+	}
+}

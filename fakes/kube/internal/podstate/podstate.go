@@ -1,0 +1,152 @@
+// Package podstate reads and changes the parts of pods and nodes that several
+// built-in controllers care about.
+package podstate
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fleetsim/fleetsim/fakes/kube/store"
+)
+
+// Condition returns the pod's condition of that type, or nil.
+func Condition(pod *corev1.Pod, kind corev1.PodConditionType) *corev1.PodCondition {
+	for i := range pod.Status.Conditions {
+		if pod.Status.Conditions[i].Type == kind {
+			return &pod.Status.Conditions[i]
+		}
+	}
+	return nil
+}
+
+// Holds tells whether the pod's condition of that type is True.
+func Holds(pod *corev1.Pod, kind corev1.PodConditionType) bool {
+	condition := Condition(pod, kind)
+	return condition != nil && condition.Status == corev1.ConditionTrue
+}
+
+// Ready tells whether the API shows the pod as Ready.
+func Ready(pod *corev1.Pod) bool { return Holds(pod, corev1.PodReady) }
+
+// Finished tells whether the pod has succeeded or failed.
+func Finished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// Active tells whether the pod is neither finished nor being deleted.
+func Active(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && !Finished(pod) }
+
+// Static tells whether the pod mirrors a file on its node.
+func Static(pod *corev1.Pod) bool {
+	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
+	return mirror || len(pod.OwnerReferences) == 1 && pod.OwnerReferences[0].Kind == "Node"
+}
+
+// Restarts is the highest restart count among the pod's containers.
+func Restarts(pod *corev1.Pod) (most int32) {
+	for i := range pod.Status.ContainerStatuses {
+		most = max(most, pod.Status.ContainerStatuses[i].RestartCount)
+	}
+	return most
+}
+
+// Status is a truth value as conditions spell it.
+func Status(holds bool) corev1.ConditionStatus {
+	if holds {
+		return corev1.ConditionTrue
+	}
+	return corev1.ConditionFalse
+}
+
+// SetConditions gives a pod that is being edited a new list with these conditions
+// in it. One whose status does not change keeps its transition time.
+func SetConditions(pod *corev1.Pod, now metav1.Time, conditions ...corev1.PodCondition) {
+	before := pod.Status.Conditions
+	pod.Status.Conditions = append(make([]corev1.PodCondition, 0, len(before)+len(conditions)), before...)
+	for _, condition := range conditions {
+		condition.LastTransitionTime = now
+		existing := Condition(pod, condition.Type)
+		if existing == nil {
+			pod.Status.Conditions = append(pod.Status.Conditions, condition)
+			continue
+		}
+		if existing.Status == condition.Status {
+			condition.LastTransitionTime = existing.LastTransitionTime
+		}
+		*existing = condition
+	}
+}
+
+// Disruption is the condition that says why a pod is being taken away.
+func Disruption(reason, message string) corev1.PodCondition {
+	return corev1.PodCondition{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: reason, Message: message}
+}
+
+// OnNode lists the pods that are bound to a node, by key.
+func OnNode(pods store.Table[*corev1.Pod], node string) []*corev1.Pod {
+	return store.Typed[*corev1.Pod](pods.Index("bound to", func(obj store.Object) []string {
+		if pod, _ := obj.(*corev1.Pod); pod.Spec.NodeName != "" {
+			return []string{pod.Spec.NodeName}
+		}
+		return nil
+	}).List(node))
+}
+
+// NodeStatus is the status of one of the node's conditions, or "" if it has none.
+func NodeStatus(node *corev1.Node, kind corev1.NodeConditionType) corev1.ConditionStatus {
+	for i := range node.Status.Conditions {
+		if node.Status.Conditions[i].Type == kind {
+			return node.Status.Conditions[i].Status
+		}
+	}
+	return ""
+}
+
+// SetNodeConditions is SetConditions for a node.
+func SetNodeConditions(node *corev1.Node, now metav1.Time, conditions ...corev1.NodeCondition) {
+	list := slices.Clone(node.Status.Conditions)
+	for _, condition := range conditions {
+		condition.LastHeartbeatTime, condition.LastTransitionTime = now, now
+		at := slices.IndexFunc(list, func(c corev1.NodeCondition) bool { return c.Type == condition.Type })
+		if at < 0 {
+			list = append(list, condition)
+			continue
+		}
+		if list[at].Status == condition.Status {
+			condition.LastTransitionTime = list[at].LastTransitionTime
+		}
+		list[at] = condition
+	}
+	node.Status.Conditions = list
+}
+
+// Toleration returns the first of the tolerations that covers the taint, or nil.
+func Toleration(tolerations []corev1.Toleration, taint *corev1.Taint) *corev1.Toleration {
+	for i := range tolerations {
+		t := &tolerations[i]
+		if (t.Effect == "" || t.Effect == taint.Effect) && (t.Key == "" || t.Key == taint.Key) &&
+			(t.Operator == corev1.TolerationOpExists || t.Value == taint.Value) {
+			return t
+		}
+	}
+	return nil
+}
+
+// Tolerates tells whether the tolerations cover every taint of the node that has the effect.
+func Tolerates(tolerations []corev1.Toleration, node *corev1.Node, effect corev1.TaintEffect) bool {
+	for i := range node.Spec.Taints {
+		if taint := &node.Spec.Taints[i]; taint.Effect == effect && Toleration(tolerations, taint) == nil {
+			return false
+		}
+	}
+	return true
+}
+
+// Seconds converts one of the API's counts of seconds, without overflowing.
+func Seconds[N int32 | int64](n N) time.Duration {
+	const century = 100 * 365 * 24 * 3600
+	return time.Duration(min(int64(n), century)) * time.Second
+}

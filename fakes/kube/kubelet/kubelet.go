@@ -1,0 +1,189 @@
+// Package kubelet plays the kubelets of all of a cluster's nodes. It runs no
+// container: it waits as long as one would take, and reports what a kubelet would.
+package kubelet
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fleetsim/fleetsim/core/draw"
+	"github.com/fleetsim/fleetsim/fakes/kube/internal/loop"
+	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
+	"github.com/fleetsim/fleetsim/fakes/kube/store"
+	"github.com/fleetsim/fleetsim/sim/kernel"
+)
+
+// Config says how long pods take, unless their annotations say otherwise.
+type Config struct {
+	// PodStart runs from binding until the containers run.
+	PodStart draw.Delay `json:"podStart"`
+	// PodStop runs from deletion until they have exited. The grace period cuts it short.
+	PodStop draw.Delay `json:"podStop"`
+	// JobRun is how long a Job's pod runs.
+	JobRun draw.Delay `json:"jobRun"`
+	// Network numbers the cluster, so that pods of different clusters get different addresses.
+	Network int `json:"-"`
+}
+
+// SetDefaults fills in what a scenario need not say.
+func (c *Config) SetDefaults() {
+	c.PodStart, c.PodStop, c.JobRun = draw.Fixed(5*time.Second), draw.Fixed(time.Second), draw.Fixed(time.Minute)
+}
+
+// Kubelet is the kubelets of one cluster.
+type Kubelet struct {
+	config Config
+	loop   *loop.Loop
+	store  *store.Store
+	pods   store.Table[*corev1.Pod]
+	nodes  store.Table[*corev1.Node]
+	namespaces store.Table[*corev1.Namespace]
+
+	machines  map[string]*machine
+	workers   map[types.UID]*worker
+	nodeQueue *loop.Queue[*machine]
+	podQueue  *loop.Queue[*worker]
+	onPower   []func(node string, on bool)
+	addresses addresses
+	started   startedStatus
+	writing   *worker
+}
+
+// stage is how far a pod has come.
+type stage uint8
+
+const (
+	arrived  stage = iota // bound, and not yet looked at
+	refused               // about to be rejected
+	starting              // waiting for its containers
+	probing               // running, and waiting for its first probe
+	running
+	stuck    // dumped as not Ready, for a reason that a restart would not cure
+	rebooted // its machine has been off
+	stopping
+	done
+)
+
+// worker follows one bound pod.
+type worker struct {
+	pod     *corev1.Pod // nil once it is gone
+	machine *machine
+	stage   stage
+	// direct is set if the pod named its node itself, so that no scheduler checked it.
+	direct  bool
+	dumped  bool
+	crashes int32 // in a row
+	starts  int32
+	since   time.Duration // when it arrived, or its containers last started
+	timer   *kernel.Timer
+}
+
+// New starts the kubelets. It is for package kube to call.
+func New(s *store.Store, l *loop.Loop, config Config) *Kubelet {
+	k := &Kubelet{
+		config: config, loop: l, store: s,
+		pods: store.Of[corev1.Pod](s), nodes: store.Of[corev1.Node](s), namespaces: store.Of[corev1.Namespace](s),
+		machines: map[string]*machine{}, workers: map[types.UID]*worker{},
+		addresses: newAddresses(config.Network),
+	}
+	k.nodeQueue = loop.NewQueue(l, k.syncNode)
+	k.podQueue = loop.NewQueue(l, k.syncPod)
+	k.nodes.Observe(k.seeNode)
+	k.pods.Observe(k.seePod)
+	return k
+}
+
+func (k *Kubelet) seePod(old, pod *corev1.Pod) {
+	k.addresses.see(old, pod)
+	switch {
+	case pod == nil:
+		if w := k.workers[old.UID]; w != nil {
+			w.timer.Stop()
+			w.pod = nil
+			delete(k.workers, old.UID)
+			k.restoreMirror(w.machine, old)
+		}
+	case pod.Spec.NodeName == "":
+	case k.writing != nil:
+		k.writing.pod = pod
+	default:
+		w := k.workers[pod.UID]
+		if w == nil {
+			w = &worker{machine: k.machine(pod.Spec.NodeName), direct: old == nil, since: k.loop.Elapsed()}
+			w.dumped = w.direct && (pod.Status.Phase == corev1.PodRunning || len(pod.Status.Conditions) > 0)
+			k.workers[pod.UID] = w
+		}
+		w.pod = pod
+		k.podQueue.Add(w)
+	}
+}
+
+// write changes the worker's pod without waking the worker.
+func (k *Kubelet) write(w *worker, change func(*corev1.Pod)) {
+	k.writing = w
+	k.pods.Edit(w.pod, change)
+	k.writing = nil
+}
+
+// enter moves a pod to a stage that lasts for d.
+func (k *Kubelet) enter(w *worker, next stage, d time.Duration) {
+	w.timer.Stop()
+	w.stage, w.timer = next, nil
+	if d <= 0 {
+		k.syncPod(w)
+		return
+	}
+	w.timer = k.loop.After(d, func() { k.podQueue.Add(w) })
+}
+
+func (k *Kubelet) syncPod(w *worker) {
+	switch {
+	case w.pod == nil || w.machine.off:
+	case podstate.Finished(w.pod):
+		w.stage = done
+		k.confirmDeletion(w)
+	case w.pod.DeletionTimestamp != nil && w.stage != stopping:
+		k.enter(w, stopping, k.stopTime(w, podstate.Seconds(graceOf(w.pod))))
+	case w.stage == running:
+		k.keepRunning(w)
+	case w.timer.Active():
+	case w.stage == arrived:
+		k.accept(w)
+	case w.stage == refused:
+		k.rejectOrStart(w)
+	case w.stage == starting:
+		k.runContainers(w)
+	case w.stage == probing:
+		k.reportReadiness(w)
+		k.beginRunning(w)
+	case w.stage == rebooted:
+		k.recoverPod(w)
+	case w.stage == stopping:
+		k.stopContainers(w)
+	}
+}
+
+// live returns the worker of a pod whose kubelet can act on it, or nil.
+func (k *Kubelet) live(pod *corev1.Pod) *worker {
+	if w := k.workers[pod.UID]; w != nil && !w.machine.off && !podstate.Finished(w.pod) {
+		return w
+	}
+	return nil
+}
+
+// OOMKill kills the pod's containers for want of memory. They restart as the pod's
+// policy says, with a backoff if they keep dying. A pod that is not running is left alone.
+func (k *Kubelet) OOMKill(pod *corev1.Pod) {
+	if w := k.live(pod); w != nil && (w.stage == running || w.stage == probing) {
+		k.exit(w, exitKilled, "OOMKilled")
+	}
+}
+
+// Evict fails the pod at once, as a kubelet does under node pressure. Static pods are spared.
+func (k *Kubelet) Evict(pod *corev1.Pod, message string) {
+	if w := k.live(pod); w != nil && !podstate.Static(w.pod) {
+		k.finish(w, ending{code: exitKilled, reason: "Evicted", message: message, disruption: true})
+	}
+}

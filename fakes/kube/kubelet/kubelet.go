@@ -34,11 +34,11 @@ func (c *Config) SetDefaults() {
 
 // Kubelet is the kubelets of one cluster.
 type Kubelet struct {
-	config Config
-	loop   *loop.Loop
-	store  *store.Store
-	pods   store.Table[*corev1.Pod]
-	nodes  store.Table[*corev1.Node]
+	config     Config
+	loop       *loop.Loop
+	store      *store.Store
+	pods       store.Table[*corev1.Pod]
+	nodes      store.Table[*corev1.Node]
 	namespaces store.Table[*corev1.Namespace]
 
 	machines  map[string]*machine

@@ -6,6 +6,7 @@ import (
 
 	"github.com/fleetsim/fleetsim/core/control"
 	"github.com/fleetsim/fleetsim/core/draw"
+	"github.com/fleetsim/fleetsim/fakes/kube"
 	"github.com/fleetsim/fleetsim/fakes/kube/apiserver"
 	"github.com/fleetsim/fleetsim/fakes/kube/clients"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
@@ -25,6 +26,7 @@ type Cluster struct {
 	Figures figures.Scope
 	Store   *store.Store
 	API     *apiserver.Server
+	Kube    *kube.Cluster
 	Clients *clients.Clients
 
 	controllers []*running
@@ -38,6 +40,9 @@ func newCluster(w *World, spec scenarios.Cluster) *Cluster {
 	c.Store = store.New(w.Kernel, c.Draws, w.Scheme)
 	c.Store.Limits = store.Limits{Objects: w.Scenario.Limits.Objects, WritesPerSecond: w.Scenario.Limits.WritesPerSecond}
 	c.API = apiserver.New(c.Store)
+	config := w.Scenario.Backends.Kubernetes.Config
+	config.Network = len(w.Clusters)
+	c.Kube = kube.New(c.API, config)
 	c.Clients = clients.New(c.API, clients.Options{
 		CacheLag: w.Scenario.Backends.Kubernetes.CacheLag.Std(),
 		Faults:   c.Faults("kubernetes", clients.Operations()),

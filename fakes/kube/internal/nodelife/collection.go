@@ -23,13 +23,13 @@ const (
 // or out of service, and the oldest finished ones when there are too many.
 type podCollection struct {
 	*cluster
-	missingUntil map[string]time.Duration
-	outOfService map[string]bool
-	finished     control.Agenda[store.Key] // by creation time
+	missingUntil  map[string]time.Duration
+	outOfService  map[string]bool
+	finished      control.Agenda[store.Key] // by creation time
 	finishedCount int
-	orphans      *loop.Queue[string]
-	terminating  *loop.Queue[string]
-	surplus      *loop.Queue[struct{}]
+	orphans       *loop.Queue[string]
+	terminating   *loop.Queue[string]
+	surplus       *loop.Queue[struct{}]
 }
 
 func startPodCollection(c *cluster) {
@@ -83,7 +83,9 @@ func (g *podCollection) seePod(old, pod *corev1.Pod) {
 }
 
 func (g *podCollection) countFinished(old, pod *corev1.Pod) {
-	counts := func(pod *corev1.Pod) bool { return pod != nil && podstate.Finished(pod) && pod.DeletionTimestamp == nil }
+	counts := func(pod *corev1.Pod) bool {
+		return pod != nil && podstate.Finished(pod) && pod.DeletionTimestamp == nil
+	}
 	switch was, is := counts(old), counts(pod); {
 	case g.TerminatedPodGCThreshold == 0:
 	case was && !is:

@@ -56,3 +56,10 @@ func containers(spec *corev1.PodSpec) iter.Seq[*corev1.Container] {
 		}
 	}
 }
+
+// Unbound copies a pod's spec without what its own life has added, to make more pods of.
+func Unbound(pod *corev1.Pod) *corev1.PodSpec {
+	spec := pod.Spec.DeepCopy()
+	spec.NodeName, spec.EphemeralContainers = "", nil
+	return spec
+}

@@ -1,0 +1,122 @@
+package intake
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fleetsim/fleetsim/scenarios"
+	"github.com/fleetsim/fleetsim/scenarios/manifests"
+	"github.com/fleetsim/fleetsim/sim/internal/world"
+	"github.com/fleetsim/fleetsim/sim/record"
+)
+
+// Release is applied at time 0, after initial is taken and before the events.
+type Release struct {
+	Paths     []string
+	Text      []byte
+	Namespace string
+	Cluster   string
+}
+
+// applied is an apply action, read ahead so that other actions can name its objects.
+type applied struct {
+	effect world.Effect
+	err    error
+}
+
+func (s *System) readApplies() {
+	for _, event := range s.world.Scenario.Events {
+		if event.Apply == nil {
+			continue
+		}
+		var read applied
+		c, err := s.world.Cluster(event.Cluster)
+		if read.err = err; err == nil {
+			read.effect, read.err = s.clusters[c].readApply(event.Apply, nil)
+		}
+		s.applies[event.Apply] = read
+	}
+}
+
+func (s *System) prepareApply(_ *world.Event, apply *scenarios.Apply) (world.Effect, error) {
+	return s.applies[apply].effect, s.applies[apply].err
+}
+
+func (s *System) planRelease(release Release) error {
+	if len(release.Paths) == 0 && release.Text == nil {
+		return nil
+	}
+	c, err := s.world.Cluster(release.Cluster)
+	if err != nil {
+		return fmt.Errorf("--apply: %w", err)
+	}
+	apply := &scenarios.Apply{Namespace: release.Namespace}
+	for _, path := range release.Paths {
+		apply.Manifests = append(apply.Manifests, scenarios.Path{Written: path, Resolved: path})
+	}
+	effect, err := s.clusters[c].readApply(apply, release.Text)
+	if err != nil {
+		return err
+	}
+	s.world.OnSettled(func() {
+		s.world.Kernel.AtStart(0, math.MinInt32, func() {
+			c.Record(record.Entry{Kind: record.EventFired, Subject: record.Event("--apply"), Reason: "apply"})
+			s.world.Kernel.Fail(effect())
+		})
+	})
+	return nil
+}
+
+// readApply reads an action's objects, and those of standard input if that is not nil.
+func (c *cluster) readApply(apply *scenarios.Apply, stdin []byte) (world.Effect, error) {
+	files, err := c.parse(apply.Manifests, false)
+	if err != nil {
+		return nil, err
+	}
+	reader := c.newReader()
+	if err := reader.ReadInline(apply.Objects); err != nil {
+		return nil, err
+	}
+	if stdin != nil {
+		if err := reader.Read("stdin", bytes.NewReader(stdin)); err != nil {
+			return nil, err
+		}
+	}
+	c.listSkipped(slices.Concat(files.skipped, reader.Skipped))
+	b := c.newBatch(cmp.Or(apply.Namespace, metav1.NamespaceDefault), 0)
+	for _, item := range slices.Concat(files.items, reader.Items) {
+		item.Object = deepCopy(item.Object)
+		c.redactor.Redact(item.Object)
+		item.Object.SetUID("")
+		item.Object.SetResourceVersion("")
+		item.Object.SetCreationTimestamp(metav1.Time{})
+		b.take(item)
+	}
+	c.taken, c.upcoming = append(c.taken, b.items...), append(c.upcoming, b.items...)
+	return b.apply, b.checkSize()
+}
+
+// apply works on a copy, as an event may repeat.
+func (b *batch) apply() error {
+	fresh := b.newBatch(b.namespace, len(b.items))
+	for _, item := range b.items {
+		item.Object = deepCopy(item.Object)
+		fresh.take(item)
+	}
+	fresh.assumeReferences()
+	return fresh.submit(func(item manifests.Item) error {
+		if item.Object.GetName() == "" {
+			return b.Kube.API.Create(item.Object)
+		}
+		if err := b.Kube.API.Apply(item.Object); err != nil {
+			return err
+		}
+		b.claimDependents(item)
+		return nil
+	})
+}

@@ -1,0 +1,206 @@
+package intake
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
+
+	"github.com/fleetsim/fleetsim/fakes/kube/store"
+	"github.com/fleetsim/fleetsim/scenarios/manifests"
+)
+
+// batch is a run's own copy of objects that enter a cluster together. A dumped pod
+// is a shallow copy: replace its parts, never write into them.
+type batch struct {
+	*cluster
+	namespace string
+	items     []manifests.Item
+	places    map[objectID]int
+}
+
+type objectID struct {
+	kind            schema.GroupKind
+	namespace, name string
+}
+
+func idOf(item manifests.Item) objectID {
+	return objectID{item.GVK.GroupKind(), item.Object.GetNamespace(), item.Object.GetName()}
+}
+
+func (c *cluster) newBatch(namespace string, size int) *batch {
+	return &batch{cluster: c, namespace: namespace, items: make([]manifests.Item, 0, size), places: make(map[objectID]int, size)}
+}
+
+// take adds an object of the user's. It replaces an earlier one of its name.
+func (b *batch) take(item manifests.Item) {
+	obj := item.Object
+	if b.Kube.API.Namespaced(item.GVK) {
+		obj.SetNamespace(cmp.Or(obj.GetNamespace(), b.namespace))
+	} else {
+		obj.SetNamespace("")
+	}
+	if hook, ok := helmHookOutsideInstall(obj); ok {
+		b.World.Ignore("Helm "+hook+" hook", nameOf(obj))
+		return
+	}
+	if place, taken := b.places[idOf(item)]; taken && obj.GetName() != "" {
+		b.items[place] = item
+		return
+	}
+	b.places[idOf(item)] = len(b.items)
+	b.items = append(b.items, item)
+}
+
+// helmHookOutsideInstall finds the hooks that neither an install nor an upgrade runs.
+func helmHookOutsideInstall(obj store.Object) (hook string, found bool) {
+	hooks := obj.GetAnnotations()["helm.sh/hook"]
+	if strings.Contains(hooks, "install") || strings.Contains(hooks, "upgrade") {
+		return "", false
+	}
+	for _, hook := range []string{"test", "delete", "rollback"} {
+		if strings.Contains(hooks, hook) {
+			return hook, true
+		}
+	}
+	return "", false
+}
+
+// assume adds an object that the input implies, and says so in the report.
+func (b *batch) assume(what string, obj store.Object, impliedBy manifests.Item) {
+	item := manifests.Item{Object: obj, GVK: b.gvkOf(obj), Pos: impliedBy.Pos}
+	b.places[idOf(item)] = len(b.items)
+	b.items = append(b.items, item)
+	b.World.Assume(what, nameOf(obj))
+}
+
+func (c *cluster) gvkOf(builtIn store.Object) schema.GroupVersionKind {
+	kind, _ := c.Store.KindOf(builtIn)
+	return kind.GVK
+}
+
+// find looks in the batch, and then in the cluster.
+func find[T any, P interface {
+	*T
+	store.Object
+}](b *batch, namespace, name string) P {
+	table := store.Of[T, P](b.Store)
+	if place, ok := b.places[objectID{table.GVK.GroupKind(), namespace, name}]; ok {
+		obj, _ := b.items[place].Object.(P)
+		return obj
+	}
+	return table.Get(namespace, name)
+}
+
+// each yields the batch's objects of one type, as they stood at the call.
+func each[P store.Object](b *batch) iter.Seq2[P, manifests.Item] {
+	return func(yield func(P, manifests.Item) bool) {
+		for _, item := range b.items {
+			if obj, ok := item.Object.(P); ok && !yield(obj, item) {
+				return
+			}
+		}
+	}
+}
+
+func isLive(pod *corev1.Pod) bool {
+	return pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed
+}
+
+// load fills the gaps and stores the batch as the cluster's first contents.
+func (b *batch) load() error {
+	if err := b.checkSize(); err != nil {
+		return err
+	}
+	b.assumeNodes()
+	b.inferOwners()
+	b.linkOwners()
+	b.assumeReferences()
+	if b.countNodes() > b.World.Scenario.Limits.Nodes {
+		return b.Spec.Errorf("the manifests have more than %d nodes; raise limits.nodes if that is meant", b.World.Scenario.Limits.Nodes)
+	}
+	return b.submit(func(item manifests.Item) error {
+		// A cluster has a few objects from birth, such as the default namespace.
+		b.Store.Kind(item.GVK).Remove(store.KeyOf(item.Object))
+		if isDumped(item.Object) {
+			return b.Kube.API.Restore(item.Object)
+		}
+		return b.Kube.API.Create(item.Object)
+	})
+}
+
+func (b *batch) countNodes() (nodes int) {
+	for range each[*corev1.Node](b) {
+		nodes++
+	}
+	return nodes
+}
+
+// checkSize refuses at once what would pass the limit only after much work.
+func (b *batch) checkSize() error {
+	pods, limit := 0, b.World.Scenario.Limits.Objects
+	for _, item := range b.items {
+		switch typed := item.Object.(type) {
+		case *appsv1.Deployment:
+			pods += int(ptr.Deref(typed.Spec.Replicas, 1))
+		case *appsv1.StatefulSet:
+			pods += int(ptr.Deref(typed.Spec.Replicas, 1))
+		case *appsv1.ReplicaSet:
+			if len(typed.OwnerReferences) == 0 {
+				pods += int(ptr.Deref(typed.Spec.Replicas, 1))
+			}
+		}
+		if pods > limit {
+			return item.Pos.Wrap(tooManyPods(limit))
+		}
+	}
+	return nil
+}
+
+func tooManyPods(limit int) error {
+	return fmt.Errorf("this makes more than %d objects; raise limits.objects if that is meant", limit)
+}
+
+// storedFirst are the kinds that admission and the other kinds look up.
+var storedFirst = []string{
+	"CustomResourceDefinition", "Namespace", "PriorityClass", "RuntimeClass", "StorageClass", "LimitRange",
+	"Node", "PersistentVolume", "PersistentVolumeClaim",
+}
+
+// submit writes each object after those that it depends on, so the order of the
+// user's files does not matter.
+func (b *batch) submit(write func(manifests.Item) error) error {
+	const mostProblems = 10
+	rest, pods := len(storedFirst), len(storedFirst)+1
+	ranked := make([][]int, pods+1)
+	for i, item := range b.items {
+		rank := slices.Index(storedFirst, item.GVK.Kind)
+		if item.GVK.Kind == "Pod" {
+			rank = pods
+		} else if rank < 0 {
+			rank = rest
+		}
+		ranked[rank] = append(ranked[rank], i)
+	}
+	var problems []error
+	for _, i := range slices.Concat(ranked...) {
+		item := b.items[i]
+		if err := write(item); err != nil {
+			if name := item.Object.GetName(); !strings.Contains(err.Error(), `"`+name+`"`) {
+				err = fmt.Errorf("%s %s: %w", item.GVK.Kind, nameOf(item.Object), err)
+			}
+			problems = append(problems, item.Pos.Wrap(err))
+		}
+		if len(problems) == mostProblems || b.World.Kernel.Err() != nil {
+			break
+		}
+	}
+	return errors.Join(problems...)
+}

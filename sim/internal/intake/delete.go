@@ -1,0 +1,118 @@
+package intake
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/fleetsim/fleetsim/fakes/kube/store"
+	"github.com/fleetsim/fleetsim/scenarios"
+	"github.com/fleetsim/fleetsim/scenarios/source"
+	"github.com/fleetsim/fleetsim/sim/internal/world"
+)
+
+var shortNames = map[string]string{
+	"po": "pod", "no": "node", "ns": "namespace", "svc": "service", "cm": "configmap", "deploy": "deployment",
+	"rs": "replicaset", "sts": "statefulset", "ds": "daemonset", "cj": "cronjob", "pdb": "poddisruptionbudget",
+	"pv": "persistentvolume", "pvc": "persistentvolumeclaim", "sc": "storageclass", "pc": "priorityclass",
+	"hpa": "horizontalpodautoscaler", "tc": "tidbcluster",
+}
+
+// madeByUsers are the kinds of which only a user or an operator creates objects.
+var madeByUsers = []string{"Deployment", "StatefulSet", "DaemonSet", "CronJob", "PodDisruptionBudget", "HorizontalPodAutoscaler", "TidbCluster"}
+
+func (s *System) prepareDelete(e *world.Event, target *scenarios.Delete) (world.Effect, error) {
+	c, err := s.clusterOf(e)
+	if err != nil {
+		return nil, err
+	}
+	gvk, err := c.resolveKind(target.Kind)
+	if err != nil {
+		return nil, err
+	}
+	kind, key := c.Store.Kind(gvk), store.Key{Name: target.Name}
+	if c.Kube.API.Namespaced(gvk) {
+		key.Namespace = cmp.Or(target.Namespace, metav1.NamespaceDefault)
+	}
+	name, names := strings.TrimPrefix(key.String(), "/"), c.knownNames(kind)
+	known := slices.Contains(names, name)
+	if !known && slices.Contains(madeByUsers, gvk.Kind) && !c.hasOperators() {
+		return nil, source.Unknown(gvk.Kind, name, names)
+	}
+	if !known {
+		kind.Observe(func(_, current store.Object) { known = known || current != nil && store.KeyOf(current) == key })
+	}
+	return func() error {
+		if obj := kind.Get(key); obj != nil {
+			return c.Kube.API.Delete(store.ShallowCopy(obj), metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)})
+		}
+		if !known {
+			return source.Unknown(gvk.Kind, name, c.knownNames(kind))
+		}
+		e.Warn("%s %s was not there to delete", gvk.Kind, name)
+		return nil
+	}, nil
+}
+
+func (c *cluster) knownNames(kind *store.Kind) (names []string) {
+	for _, obj := range kind.List() {
+		names = append(names, nameOf(obj))
+	}
+	for _, item := range c.upcoming {
+		if item.GVK == kind.GVK {
+			names = append(names, nameOf(item.Object))
+		}
+	}
+	return names
+}
+
+// hasOperators tells whether some controller may create objects under names that
+// the input does not give.
+func (c *cluster) hasOperators() bool {
+	for _, kind := range c.Store.Kinds() {
+		if c.system.declared[kind.GVK.GroupKind()] && kind.Len() > 0 {
+			return true
+		}
+	}
+	for _, item := range c.upcoming {
+		if c.system.declared[item.GVK.GroupKind()] {
+			return true
+		}
+	}
+	return len(c.Spec.Controllers.Custom) > 0
+}
+
+// resolveKind takes a kind as kubectl does. Of two that share a name it prefers the
+// one that has objects.
+func (c *cluster) resolveKind(written string) (schema.GroupVersionKind, error) {
+	var used, unused []schema.GroupVersionKind
+	for _, kind := range c.Store.Kinds() {
+		if kind.Len() > 0 {
+			used = append(used, kind.GVK)
+		} else {
+			unused = append(unused, kind.GVK)
+		}
+	}
+	for _, item := range c.upcoming {
+		used = append(used, item.GVK)
+	}
+	typed := slices.SortedFunc(maps.Keys(c.World.Scheme.AllKnownTypes()), func(a, b schema.GroupVersionKind) int {
+		return cmp.Compare(a.String(), b.String())
+	})
+	name, group, hasGroup := strings.Cut(strings.ToLower(written), ".")
+	name = cmp.Or(shortNames[name], name)
+	var kinds []string
+	for _, gvk := range slices.Concat(used, unused, typed) {
+		plural, singular := meta.UnsafeGuessKindToResource(gvk)
+		if (name == singular.Resource || name == plural.Resource) && (!hasGroup || group == gvk.Group) {
+			return gvk, nil
+		}
+		kinds = append(kinds, gvk.Kind)
+	}
+	return schema.GroupVersionKind{}, source.Unknown("kind", written, kinds)
+}

@@ -1,0 +1,121 @@
+package intake
+
+import (
+	"fmt"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/fleetsim/fleetsim/fakes/kube/store"
+	"github.com/fleetsim/fleetsim/scenarios"
+	"github.com/fleetsim/fleetsim/sim/internal/census"
+	"github.com/fleetsim/fleetsim/sim/internal/world"
+)
+
+var (
+	scalable       = []string{"Deployment", "StatefulSet", "ReplicaSet"}
+	workloadKinds  = append([]string{"DaemonSet", "Job", "CronJob"}, scalable...)
+	tidbClusters   = schema.GroupVersionKind{Group: "pingcap.com", Version: "v1alpha1", Kind: "TidbCluster"}
+	tidbComponents = []string{"pd", "tikv", "tidb"}
+)
+
+// Upcoming lists the workloads that are not stored yet, but will be applied or made
+// for a TidbCluster. It is what census.Resolve takes as those that come later.
+func (s *System) Upcoming(wc *world.Cluster) (ids []census.WorkloadID) {
+	c := s.clusters[wc]
+	databases := c.Store.Kind(tidbClusters).List()
+	for _, item := range c.upcoming {
+		if item.GVK.GroupKind() == tidbClusters.GroupKind() {
+			databases = append(databases, item.Object)
+		} else if slices.Contains(workloadKinds, item.GVK.Kind) {
+			ids = append(ids, census.WorkloadID{Kind: item.GVK.Kind, Namespace: item.Object.GetNamespace(), Name: item.Object.GetName()})
+		}
+	}
+	for _, db := range databases {
+		for _, component := range tidbComponents {
+			ids = append(ids, census.WorkloadID{Kind: "StatefulSet", Namespace: db.GetNamespace(), Name: db.GetName() + "-" + component})
+		}
+	}
+	return ids
+}
+
+func (s *System) prepareScale(e *world.Event, scale *scenarios.Scale) (world.Effect, error) {
+	c, err := s.clusterOf(e)
+	if err != nil {
+		return nil, err
+	}
+	if limit := s.world.Scenario.Limits.Objects; scale.Replicas > limit {
+		return nil, tooManyPods(limit)
+	}
+	id, err := c.census.Resolve(scale.Workload, s.Upcoming(c.Cluster)...)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Contains(scalable, id.Kind) {
+		return nil, fmt.Errorf("%s is a %s, which has no replicas to set", id.Key(), id.Kind)
+	}
+	return func() error {
+		obj, path := c.scaleTarget(id)
+		if obj == nil {
+			e.Warn("%s %s was not there to scale", id.Kind, id.Key())
+			return nil
+		}
+		return c.setNumber(obj, path, scale.Replicas)
+	}, nil
+}
+
+// scaleTarget finds the object and the field that decide a workload's replicas.
+func (c *cluster) scaleTarget(id census.WorkloadID) (store.Object, []string) {
+	for _, db := range c.Store.Kind(tidbClusters).ByNamespace().List(id.Namespace) {
+		for _, component := range tidbComponents {
+			if id.Kind == "StatefulSet" && id.Name == db.GetName()+"-"+component {
+				return db, []string{"spec", component, "replicas"}
+			}
+		}
+	}
+	obj := c.Store.Kind(appsv1.SchemeGroupVersion.WithKind(id.Kind)).Get(store.Key{Namespace: id.Namespace, Name: id.Name})
+	if sets := c.setsNaming(id); obj == nil && len(sets) > 0 {
+		obj = newestSet(sets) // the dump has ReplicaSets, but not their Deployment
+	}
+	return obj, []string{"spec", "replicas"}
+}
+
+// setsNaming lists the ReplicaSets whose owner has that name, whatever its UID.
+func (c *cluster) setsNaming(id census.WorkloadID) []*appsv1.ReplicaSet {
+	index := store.Of[appsv1.ReplicaSet](c.Store).Index("owner name", func(obj store.Object) []string {
+		if owner := metav1.GetControllerOfNoCopy(obj); owner != nil {
+			return []string{census.WorkloadID{Kind: owner.Kind, Namespace: obj.GetNamespace(), Name: owner.Name}.String()}
+		}
+		return nil
+	})
+	return store.Typed[*appsv1.ReplicaSet](index.List(id.String()))
+}
+
+// newestSet prefers those that want pods, as a rollback revives an older set.
+func newestSet(sets []*appsv1.ReplicaSet) *appsv1.ReplicaSet {
+	return slices.MaxFunc(sets, func(a, b *appsv1.ReplicaSet) int {
+		if wanted := min(*a.Spec.Replicas, 1) - min(*b.Spec.Replicas, 1); wanted != 0 {
+			return int(wanted)
+		}
+		return a.CreationTimestamp.Compare(b.CreationTimestamp.Time)
+	})
+}
+
+func (c *cluster) setNumber(stored store.Object, path []string, number int) error {
+	obj := deepCopy(stored)
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(obj)
+	if err != nil {
+		return err
+	}
+	if err := unstructured.SetNestedField(fields, int64(number), path...); err != nil {
+		return err
+	}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(fields, obj); err != nil {
+		return err
+	}
+	return c.Kube.API.Update(obj)
+}

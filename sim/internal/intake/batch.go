@@ -1,7 +1,6 @@
 package intake
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"iter"
@@ -42,10 +41,12 @@ func (c *cluster) newBatch(namespace string, size int) *batch {
 // take adds an object of the user's. It replaces an earlier one of its name.
 func (b *batch) take(item manifests.Item) {
 	obj := item.Object
-	if b.Kube.API.Namespaced(item.GVK) {
-		obj.SetNamespace(cmp.Or(obj.GetNamespace(), b.namespace))
-	} else {
+	switch api := b.Kube.API; {
+	case !api.Namespaced(item.GVK):
 		obj.SetNamespace("")
+	case obj.GetNamespace() != "", isDumped(obj) && api.Custom(api.Table(item.GVK)):
+	default:
+		obj.SetNamespace(b.namespace)
 	}
 	if hook, ok := helmHookOutsideInstall(obj); ok {
 		b.World.Ignore("Helm "+hook+" hook", nameOf(obj))
@@ -55,8 +56,7 @@ func (b *batch) take(item manifests.Item) {
 		b.items[place] = item
 		return
 	}
-	b.places[idOf(item)] = len(b.items)
-	b.items = append(b.items, item)
+	b.add(item)
 }
 
 // helmHookOutsideInstall finds the hooks that neither an install nor an upgrade runs.
@@ -75,10 +75,13 @@ func helmHookOutsideInstall(obj store.Object) (hook string, found bool) {
 
 // assume adds an object that the input implies, and says so in the report.
 func (b *batch) assume(what string, obj store.Object, impliedBy manifests.Item) {
-	item := manifests.Item{Object: obj, GVK: b.gvkOf(obj), Pos: impliedBy.Pos}
+	b.add(manifests.Item{Object: obj, GVK: b.gvkOf(obj), Pos: impliedBy.Pos})
+	b.World.Assume(what, nameOf(obj))
+}
+
+func (b *batch) add(item manifests.Item) {
 	b.places[idOf(item)] = len(b.items)
 	b.items = append(b.items, item)
-	b.World.Assume(what, nameOf(obj))
 }
 
 func (c *cluster) gvkOf(builtIn store.Object) schema.GroupVersionKind {
@@ -121,14 +124,16 @@ func (b *batch) load() error {
 	}
 	b.assumeNodes()
 	b.inferOwners()
-	b.linkOwners()
+	if err := b.linkOwners(); err != nil {
+		return err
+	}
 	b.assumeReferences()
 	if b.countNodes() > b.World.Scenario.Limits.Nodes {
 		return b.Spec.Errorf("the manifests have more than %d nodes; raise limits.nodes if that is meant", b.World.Scenario.Limits.Nodes)
 	}
 	return b.submit(func(item manifests.Item) error {
 		// A cluster has a few objects from birth, such as the default namespace.
-		b.Store.Kind(item.GVK).Remove(store.KeyOf(item.Object))
+		b.Kube.API.Table(item.GVK).Remove(store.KeyOf(item.Object))
 		if isDumped(item.Object) {
 			return b.Kube.API.Restore(item.Object)
 		}

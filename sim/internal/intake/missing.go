@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	helpers "k8s.io/component-helpers/resource"
 
+	"github.com/fleetsim/fleetsim/fakes/kube/apiserver"
 	"github.com/fleetsim/fleetsim/scenarios"
 	"github.com/fleetsim/fleetsim/scenarios/manifests"
 )
@@ -68,9 +69,7 @@ func (b *batch) assumeReferences() {
 		b.assumeClasses(&pod.Spec, item)
 	}
 	for _, item := range b.items {
-		if name := item.Object.GetNamespace(); name != "" && find[corev1.Namespace](b, "", name) == nil {
-			b.assume("namespace", &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, item)
-		}
+		b.assumeNamespace(item)
 		if _, spec := manifests.PodOf(item.Object); spec != nil {
 			b.assumeClasses(spec, item)
 		}
@@ -78,9 +77,22 @@ func (b *batch) assumeReferences() {
 	b.assumeStorage()
 }
 
+func (b *batch) assumeNamespace(user manifests.Item) {
+	name := user.Object.GetNamespace()
+	if name == "" || find[corev1.Namespace](b, "", name) != nil {
+		return
+	}
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	if slices.Contains(apiserver.SystemNamespaces(), name) {
+		b.add(manifests.Item{Object: namespace, GVK: b.gvkOf(namespace), Pos: user.Pos})
+	} else {
+		b.assume("namespace", namespace, user)
+	}
+}
+
 func (b *batch) assumeClasses(spec *corev1.PodSpec, user manifests.Item) {
-	// The API server has the system- classes, and lets nobody add to them.
-	if name := spec.PriorityClassName; name != "" && !strings.HasPrefix(name, "system-") && find[schedulingv1.PriorityClass](b, "", name) == nil {
+	_, builtIn := apiserver.SystemPriority(spec.PriorityClassName)
+	if name := spec.PriorityClassName; name != "" && !builtIn && find[schedulingv1.PriorityClass](b, "", name) == nil {
 		class := &schedulingv1.PriorityClass{
 			ObjectMeta: metav1.ObjectMeta{Name: name}, Value: *cmp.Or(spec.Priority, new(int32)), PreemptionPolicy: spec.PreemptionPolicy,
 		}

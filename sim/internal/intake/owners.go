@@ -195,7 +195,7 @@ func sameContainers(template, pods *corev1.PodSpec) bool {
 
 // linkOwners makes references hold by name where UIDs cannot: the owner was written
 // by hand or dumped at another time, or the UIDs were redacted.
-func (b *batch) linkOwners() {
+func (b *batch) linkOwners() error {
 	seen := make(map[types.UID]bool, len(b.items))
 	for _, item := range b.items {
 		if uid := item.Object.GetUID(); uid != "" && seen[uid] {
@@ -211,6 +211,10 @@ func (b *batch) linkOwners() {
 				continue
 			}
 			if owner.GetUID() == "" {
+				// With a UID it counts as dumped, and nothing would check it later.
+				if err := b.Kube.API.DryRun().Create(deepCopy(owner)); !isDumped(owner) && err != nil {
+					return b.items[b.places[ownerID(owner.GetNamespace(), &refs[i])]].Pos.Wrap(err)
+				}
 				owner.SetUID(uidFor(ownerID(owner.GetNamespace(), &refs[i])))
 			}
 			if !changed {
@@ -222,6 +226,7 @@ func (b *batch) linkOwners() {
 			item.Object.SetOwnerReferences(refs)
 		}
 	}
+	return nil
 }
 
 func uidFor(id objectID) types.UID {

@@ -1,0 +1,83 @@
+package manifests_test
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fleetsim/fleetsim/scenarios/manifests"
+)
+
+const withSecrets = `
+apiVersion: v1
+kind: List
+items:
+- {apiVersion: v1, kind: Secret, metadata: {name: s, annotations: {token: s3cret}}, data: {a: s3cret!}, stringData: {b: s3cret}}
+- {apiVersion: v1, kind: ConfigMap, metadata: {name: vars}, data: {URL: s3cret}}
+- {apiVersion: v1, kind: ConfigMap, metadata: {name: files}, data: {motd: kept-1}}
+- apiVersion: batch/v1
+  kind: CronJob
+  metadata: {name: c, annotations: {kubectl.kubernetes.io/last-applied-configuration: s3cret, team: kept-2}}
+  spec:
+    jobTemplate:
+      spec:
+        template:
+          metadata: {annotations: {checksum/secret: s3cret}}
+          spec:
+            initContainers: [{name: i, env: [{name: A, value: s3cret}], envFrom: [{configMapRef: {name: vars}}]}]
+- apiVersion: v1
+  kind: Pod
+  metadata: {name: p, managedFields: [{manager: s3cret}]}
+  spec: {ephemeralContainers: [{name: e, env: [{name: A, value: s3cret}]}]}
+- apiVersion: apps/v1
+  kind: ControllerRevision
+  metadata: {name: r}
+  data: {spec: {template: {spec: {containers: [{name: c, image: kept-3, env: [{name: A, value: s3cret}]}]}}}}
+- apiVersion: example.com/v1
+  kind: App
+  metadata: {name: a, labels: {env: kept-4}, annotations: {kubectl.kubernetes.io/last-applied-configuration: s3cret}}
+  spec:
+    tikv: {env: [{name: A, value: s3cret}], extraEnv: {B: s3cret}, environment: [C=s3cret], envVars: {D: {value: s3cret}}}
+    resources: [{kind: Secret, data: {a: s3cret}}]
+`
+
+func redacted(t *testing.T, text string) string {
+	t.Helper()
+	var objects []client.Object
+	for _, item := range read(t, text).Items {
+		objects = append(objects, item.Object)
+	}
+	out, err := json.Marshal(manifests.Redacted(objects))
+	require.NoError(t, err)
+	return string(out)
+}
+
+func TestRedactedOutputDoesNotDependOnSecrets(t *testing.T) {
+	out := redacted(t, withSecrets)
+	assert.Equal(t, out, redacted(t, strings.ReplaceAll(withSecrets, "s3cret", "another")))
+	assert.Equal(t, 4, strings.Count(out, "kept-"))
+	assert.Equal(t, out, redacted(t, out), "it loads again as it is")
+}
+
+func TestTokensTellValuesApart(t *testing.T) {
+	token := func(r *manifests.Redactor, name, value string) string {
+		pod := &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Env: []corev1.EnvVar{{Name: name, Value: value}}}}}}
+		r.Redact(pod)
+		return pod.Spec.Containers[0].Env[0].Value
+	}
+	var base manifests.Redactor
+	assert.Equal(t, "redacted-1", token(&base, "A", "x"))
+	assert.Equal(t, "redacted-1", token(&base, "B", "y"))
+	assert.Equal(t, "redacted-5", token(&base, "C", "redacted-5"))
+	for _, value := range []string{"y", "z"} {
+		fork := base.Fork()
+		assert.Equal(t, "redacted-1", token(fork, "A", "x"))
+		assert.Equal(t, "redacted-2", token(fork, "A", value))
+		assert.Equal(t, "redacted-6", token(fork, "C", value))
+	}
+}

@@ -7,6 +7,8 @@ import (
 	"io"
 
 	"sigs.k8s.io/yaml"
+
+	"github.com/fleetsim/fleetsim/scenarios/manifests"
 )
 
 // listFormat writes a List one item at a time, so that memory does not grow with it.
@@ -40,7 +42,7 @@ func (r *Result) WriteSnapshot(w io.Writer, cluster string, asJSON bool) error {
 	}
 	out := bufio.NewWriter(w)
 	before, after := format.head, format.empty
-	for _, obj := range objects {
+	for obj := range manifests.Redacted(objects) {
 		item, err := format.marshal(obj)
 		if err != nil {
 			return err

@@ -3,16 +3,22 @@ package sim
 import (
 	"github.com/fleetsim/fleetsim/sim/internal/census"
 	"github.com/fleetsim/fleetsim/sim/internal/expect"
+	"github.com/fleetsim/fleetsim/sim/internal/intake"
 	"github.com/fleetsim/fleetsim/sim/internal/invariants"
 	"github.com/fleetsim/fleetsim/sim/internal/world"
 )
 
 // install puts every system into the world, each after those that it needs. The
 // report's sections come in the same order.
-func install(w *world.World, _ Options) (expect.Why, error) {
+func install(w *world.World, options Options) (expect.Why, error) {
 	pods := census.Install(w)
 	for _, c := range w.Clusters {
 		invariants.Install(c, &pods.Of(c).Requests)
 	}
+	objects, err := intake.Install(w, pods, intake.Release(options.Apply))
+	if err != nil {
+		return nil, err
+	}
+	defer objects.Finish()
 	return pods.Why, nil
 }

@@ -2,9 +2,9 @@ package manifests
 
 import (
 	"crypto/sha256"
+	"iter"
 	"maps"
 	"reflect"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -141,26 +141,30 @@ func scrub(obj client.Object) {
 	}
 }
 
-// Redacted returns copies of objects that are fit for output. Beyond what a Redactor
+// Redacted yields copies of objects that are fit for output. Beyond what a Redactor
 // removes, they lack the values of ConfigMaps that any of them takes variables from.
-func Redacted(objects []client.Object) []client.Object {
-	var r Redactor
-	copies, feedsEnv := slices.Clone(objects), map[client.ObjectKey]bool{}
-	for i, obj := range objects {
-		copies[i], _ = obj.DeepCopyObject().(client.Object)
-		r.Redact(copies[i])
+func Redacted(objects []client.Object) iter.Seq[client.Object] {
+	feedsEnv := map[client.ObjectKey]bool{}
+	for _, obj := range objects {
 		for _, name := range envConfigMaps(obj) {
 			feedsEnv[client.ObjectKey{Namespace: obj.GetNamespace(), Name: name}] = true
 		}
 	}
-	for _, obj := range copies {
-		if config, ok := obj.(*corev1.ConfigMap); ok && feedsEnv[client.ObjectKeyFromObject(obj)] {
-			for key := range config.Data {
-				config.Data[key] = ""
+	return func(yield func(client.Object) bool) {
+		var r Redactor
+		for _, original := range objects {
+			obj, _ := original.DeepCopyObject().(client.Object)
+			r.Redact(obj)
+			if config, ok := obj.(*corev1.ConfigMap); ok && feedsEnv[client.ObjectKeyFromObject(obj)] {
+				for key := range config.Data {
+					config.Data[key] = ""
+				}
+			}
+			if !yield(obj) {
+				return
 			}
 		}
 	}
-	return copies
 }
 
 func envConfigMaps(obj client.Object) (names []string) {

@@ -2,6 +2,7 @@ package manifests_test
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 
@@ -52,7 +53,7 @@ func redacted(t *testing.T, text string) string {
 	for _, item := range read(t, text).Items {
 		objects = append(objects, item.Object)
 	}
-	out, err := json.Marshal(manifests.Redacted(objects))
+	out, err := json.Marshal(slices.Collect(manifests.Redacted(objects)))
 	require.NoError(t, err)
 	return string(out)
 }

@@ -111,9 +111,9 @@ func (b *batch) apply() error {
 	fresh.assumeReferences()
 	return fresh.submit(func(item manifests.Item) error {
 		if item.Object.GetName() == "" {
-			return b.Kube.API.Create(item.Object)
+			return b.API.Create(item.Object)
 		}
-		if err := b.Kube.API.Apply(item.Object); err != nil {
+		if err := b.API.Apply(item.Object); err != nil {
 			return err
 		}
 		b.claimDependents(item)

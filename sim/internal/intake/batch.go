@@ -41,7 +41,7 @@ func (c *cluster) newBatch(namespace string, size int) *batch {
 // take adds an object of the user's. It replaces an earlier one of its name.
 func (b *batch) take(item manifests.Item) {
 	obj := item.Object
-	switch api := b.Kube.API; {
+	switch api := b.API; {
 	case !api.Namespaced(item.GVK):
 		obj.SetNamespace("")
 	case obj.GetNamespace() != "", isDumped(obj) && api.Custom(api.Table(item.GVK)):
@@ -133,11 +133,11 @@ func (b *batch) load() error {
 	}
 	return b.submit(func(item manifests.Item) error {
 		// A cluster has a few objects from birth, such as the default namespace.
-		b.Kube.API.Table(item.GVK).Remove(store.KeyOf(item.Object))
+		b.API.Table(item.GVK).Remove(store.KeyOf(item.Object))
 		if isDumped(item.Object) {
-			return b.Kube.API.Restore(item.Object)
+			return b.API.Restore(item.Object)
 		}
-		return b.Kube.API.Create(item.Object)
+		return b.API.Create(item.Object)
 	})
 }
 

@@ -36,7 +36,7 @@ func (s *System) prepareDelete(e *world.Event, target *scenarios.Delete) (world.
 		return nil, err
 	}
 	kind, key := c.Store.Kind(gvk), store.Key{Name: target.Name}
-	if c.Kube.API.Namespaced(gvk) {
+	if c.API.Namespaced(gvk) {
 		key.Namespace = cmp.Or(target.Namespace, metav1.NamespaceDefault)
 	}
 	name, names := strings.TrimPrefix(key.String(), "/"), c.knownNames(kind)
@@ -49,7 +49,7 @@ func (s *System) prepareDelete(e *world.Event, target *scenarios.Delete) (world.
 	}
 	return func() error {
 		if obj := kind.Get(key); obj != nil {
-			return c.Kube.API.Delete(store.ShallowCopy(obj), metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)})
+			return c.API.Delete(store.ShallowCopy(obj), metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)})
 		}
 		if !known {
 			return source.Unknown(gvk.Kind, name, c.knownNames(kind))

@@ -212,7 +212,7 @@ func (b *batch) linkOwners() error {
 			}
 			if owner.GetUID() == "" {
 				// With a UID it counts as dumped, and nothing would check it later.
-				if err := b.Kube.API.DryRun().Create(deepCopy(owner)); !isDumped(owner) && err != nil {
+				if err := b.API.DryRun().Create(deepCopy(owner)); !isDumped(owner) && err != nil {
 					return b.items[b.places[ownerID(owner.GetNamespace(), &refs[i])]].Pos.Wrap(err)
 				}
 				owner.SetUID(uidFor(ownerID(owner.GetNamespace(), &refs[i])))

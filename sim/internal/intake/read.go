@@ -59,7 +59,7 @@ func (c *cluster) parse(paths []scenarios.Path, first bool) (*parsed, error) {
 		for i := 0; first && i < len(files.items); i++ {
 			obj := files.items[i].Object
 			if files.redactor.Redact(obj); isDumpedPod(obj) {
-				c.Kube.API.Default(obj)
+				c.API.Default(obj)
 			}
 		}
 		return files, nil

@@ -117,5 +117,5 @@ func (c *cluster) setNumber(stored store.Object, path []string, number int) erro
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(fields, obj); err != nil {
 		return err
 	}
-	return c.Kube.API.Update(obj)
+	return c.API.Update(obj)
 }

@@ -1,7 +1,25 @@
 package scenarios
 
-// HAPlacement is not filled in yet.
-type HAPlacement struct{}
+import (
+	"github.com/fleetsim/fleetsim/core/haplacement"
+	"github.com/fleetsim/fleetsim/core/tidbcluster"
+	"github.com/fleetsim/fleetsim/fakes/pd"
+)
 
-// PDBackend is not filled in yet.
-type PDBackend struct{}
+// HAPlacement is tidb-scheduler's HA rule. Turned off, it leaves PD and TiKV pods
+// to the default profile.
+type HAPlacement struct {
+	Switch
+	haplacement.Config
+}
+
+// TidbOperator creates, scales and fails over the pods of TidbClusters.
+type TidbOperator struct {
+	Switch
+	tidbcluster.Config
+}
+
+// PDBackend holds the lags of the fake PD.
+type PDBackend struct {
+	pd.Config
+}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -34,12 +33,8 @@ func (c *part) claimsOf(pod string) []*corev1.PersistentVolumeClaim {
 	return claims
 }
 
-func isDeferred(claim *corev1.PersistentVolumeClaim) bool {
-	return claim.Annotations[tidbapi.DeferredAnnotation] != ""
-}
-
 func (c *part) deferClaims(ctx context.Context, pod string) error {
-	for _, claim := range slices.DeleteFunc(c.claimsOf(pod), isDeferred) {
+	for _, claim := range slices.DeleteFunc(c.claimsOf(pod), tidbapi.IsDeferred) {
 		marked := claim.DeepCopy()
 		metav1.SetMetaDataAnnotation(&marked.ObjectMeta, tidbapi.DeferredAnnotation, c.now.UTC().Format(time.RFC3339))
 		if err := c.env.Client.Update(ctx, marked); err != nil {
@@ -56,20 +51,33 @@ func (c *part) deleteClaim(ctx context.Context, claim *corev1.PersistentVolumeCl
 	return client.IgnoreNotFound(c.env.Client.Delete(ctx, claim.DeepCopy(), client.Preconditions{UID: &claim.UID}))
 }
 
-// tendVolumes gives each volume the cluster's reclaim policy and, where the cluster
-// asks for that, deletes the deferred claims that no pod uses.
+// tendVolumes clears spent locks, gives each volume the cluster's reclaim policy and,
+// where the cluster asks for that, deletes the deferred claims that no pod uses.
 func (c *part) tendVolumes(ctx context.Context) error {
 	var problems []error
 	for _, data := range c.cache.DataClaims(c.Group) {
-		pod := strings.TrimPrefix(data.Name, c.Component.DataClaim(""))
+		pod := c.Component.PodOfDataClaim(data.Name)
+		problems = append(problems, c.clearLock(ctx, data, c.cache.Pod(c.Group, pod)))
 		for _, claim := range c.claimsOf(pod) {
 			problems = append(problems, c.setReclaimPolicy(ctx, claim.Spec.VolumeName))
-			if c.cluster.Spec.EnablePVReclaim && isDeferred(claim) && c.cache.Pod(c.Group, pod) == nil {
+			if c.cluster.Spec.EnablePVReclaim && tidbapi.IsDeferred(claim) && c.cache.Pod(c.Group, pod) == nil {
 				problems = append(problems, c.reclaim(ctx, claim))
 			}
 		}
 	}
 	return errors.Join(problems...)
+}
+
+// clearLock takes the scheduling lock off a claim that is done with it. It stays on
+// the claim of a pod that is missing.
+func (c *part) clearLock(ctx context.Context, claim *corev1.PersistentVolumeClaim, pod *corev1.Pod) error {
+	placed := pod != nil && pod.Spec.NodeName != "" && claim.Status.Phase == corev1.ClaimBound
+	if !tidbapi.IsLocked(claim) || !placed && !tidbapi.IsDeferred(claim) {
+		return nil
+	}
+	cleared := claim.DeepCopy()
+	delete(cleared.Annotations, tidbapi.LockAnnotation)
+	return client.IgnoreNotFound(c.env.Client.Update(ctx, cleared))
 }
 
 func (c *part) setReclaimPolicy(ctx context.Context, volume string) error {

@@ -20,6 +20,9 @@ import (
 // configuration rolls the pods.
 const configAnnotation = "fleetsim.io/config-hash"
 
+// AssumedStorage is the size of a claim for which the spec requests none.
+const AssumedStorage = "1Gi"
+
 // ports are each server's own, which become host ports on the host's network.
 var ports = map[tidbapi.Component][]int32{
 	tidbapi.PD: {2380, 2379}, tidbapi.TiKV: {20160}, tidbapi.TiDB: {4000, 10080},
@@ -162,6 +165,9 @@ func compute(resources tidbapi.Resources) corev1.ResourceRequirements {
 func claimTemplates(component tidbapi.Component, spec *tidbapi.ComponentSpec) ([]corev1.PersistentVolumeClaim, error) {
 	var claims []corev1.PersistentVolumeClaim
 	add := func(name string, class *string, size resource.Quantity) {
+		if size.IsZero() {
+			size = resource.MustParse(AssumedStorage)
+		}
 		claims = append(claims, corev1.PersistentVolumeClaim{
 			ObjectMeta: metav1.ObjectMeta{Name: name},
 			Spec: corev1.PersistentVolumeClaimSpec{

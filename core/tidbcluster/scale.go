@@ -75,7 +75,7 @@ func (c *part) prepareToAdd(ctx context.Context, pod string) (ready bool, err er
 	ready = true
 	for _, claim := range c.claimsOf(pod) {
 		switch {
-		case isDeferred(claim):
+		case tidbapi.IsDeferred(claim):
 			ready = false
 			if err := c.deleteClaim(ctx, claim); err != nil {
 				return false, err

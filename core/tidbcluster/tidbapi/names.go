@@ -58,6 +58,19 @@ func (c Component) DataClaim(pod string) string {
 	return string(c) + "-" + pod
 }
 
+// PodOfDataClaim undoes DataClaim.
+func (c Component) PodOfDataClaim(claim string) string {
+	return strings.TrimPrefix(claim, c.DataClaim(""))
+}
+
+// IsLocked tells whether the claim has the scheduling lock.
+func IsLocked(claim *corev1.PersistentVolumeClaim) bool { return claim.Annotations[LockAnnotation] != "" }
+
+// IsDeferred tells whether the claim is marked for deferred deletion.
+func IsDeferred(claim *corev1.PersistentVolumeClaim) bool {
+	return claim.Annotations[DeferredAnnotation] != ""
+}
+
 // Instance is the value of the instance label on the cluster's pods and claims.
 func (c *TidbCluster) Instance() string { return cmp.Or(c.Labels[InstanceLabel], c.Name) }
 

@@ -67,6 +67,7 @@ type Controllers struct {
 	NodeScorer   *NodeScorer   `json:"nodeScorer"`
 	Evictor      *Evictor      `json:"evictor"`
 	HAPlacement  *HAPlacement  `json:"haPlacement"`
+	TidbOperator *TidbOperator `json:"tidbOperator"`
 	Autoscaler   *Autoscaler   `json:"autoscaler"`
 	TenantPool   *TenantPool   `json:"tenantPool"`
 	Multicluster *Multicluster `json:"multicluster"`

@@ -80,6 +80,8 @@ func validate(obj store.Object) field.ErrorList {
 			problems = append(problems, field.Forbidden(spec.Child("nodeName"), "cannot be set until all schedulingGates have been cleared"))
 		}
 		return problems
+	case interface{ ValidateSpec() field.ErrorList }:
+		return obj.ValidateSpec()
 	case *corev1.Node:
 		return validateTaints(obj.Spec.Taints, spec.Child("taints"))
 	case *appsv1.Deployment:

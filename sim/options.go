@@ -10,7 +10,7 @@ import (
 
 // Options change how a scenario is run. The zero value runs it as written.
 type Options struct {
-	// Scheme says which kinds are typed. It defaults to Kubernetes' own.
+	// Scheme adds typed kinds to Kubernetes' own and those that Fleetsim simulates.
 	Scheme *runtime.Scheme
 	// Apply is applied at time 0, after initial is taken.
 	Apply Release

@@ -9,7 +9,6 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/fleetsim/fleetsim/fakes/kube/apiserver"
 	"github.com/fleetsim/fleetsim/scenarios"
 	"github.com/fleetsim/fleetsim/sim/internal/expect"
 	"github.com/fleetsim/fleetsim/sim/internal/world"
@@ -49,10 +48,7 @@ type run struct {
 }
 
 func withWorld(scenario *scenarios.Scenario, options Options, use func(*run) error) (err error) {
-	if options.Scheme == nil {
-		options.Scheme = apiserver.NewScheme()
-	}
-	r := &run{world: world.New(scenario, options.Scheme, options.OnEntry), options: options}
+	r := &run{world: world.New(scenario, newScheme(options.Scheme), options.OnEntry), options: options}
 	defer func() {
 		if value := recover(); value != nil {
 			err = &kernel.PanicError{Process: "the simulator", Value: fmt.Sprint(value), Stack: string(debug.Stack())}

@@ -5,6 +5,8 @@ import (
 	"github.com/fleetsim/fleetsim/sim/internal/expect"
 	"github.com/fleetsim/fleetsim/sim/internal/intake"
 	"github.com/fleetsim/fleetsim/sim/internal/invariants"
+	"github.com/fleetsim/fleetsim/sim/internal/scheduling"
+	"github.com/fleetsim/fleetsim/sim/internal/tidb"
 	"github.com/fleetsim/fleetsim/sim/internal/world"
 )
 
@@ -20,5 +22,10 @@ func install(w *world.World, options Options) (expect.Why, error) {
 		return nil, err
 	}
 	defer objects.Finish()
+	schedulers, err := scheduling.Install(w)
+	if err != nil {
+		return nil, err
+	}
+	tidb.Install(w, pods, schedulers)
 	return pods.Why, nil
 }

@@ -8,8 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/fleetsim/fleetsim/core/tidbcluster/tidbapi"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 	"github.com/fleetsim/fleetsim/scenarios"
 	"github.com/fleetsim/fleetsim/sim/internal/census"
@@ -17,27 +17,27 @@ import (
 )
 
 var (
-	scalable       = []string{"Deployment", "StatefulSet", "ReplicaSet"}
-	workloadKinds  = append([]string{"DaemonSet", "Job", "CronJob"}, scalable...)
-	tidbClusters   = schema.GroupVersionKind{Group: "pingcap.com", Version: "v1alpha1", Kind: "TidbCluster"}
-	tidbComponents = []string{"pd", "tikv", "tidb"}
+	scalable      = []string{"Deployment", "StatefulSet", "ReplicaSet"}
+	workloadKinds = append([]string{"DaemonSet", "Job", "CronJob"}, scalable...)
 )
 
 // Upcoming lists the workloads that are not stored yet, but will be applied or made
 // for a TidbCluster. It is what census.Resolve takes as those that come later.
 func (s *System) Upcoming(wc *world.Cluster) (ids []census.WorkloadID) {
 	c := s.clusters[wc]
-	databases := c.Store.Kind(tidbClusters).List()
+	databases := store.Of[tidbapi.TidbCluster](c.Store).List()
 	for _, item := range c.upcoming {
-		if item.GVK.GroupKind() == tidbClusters.GroupKind() {
-			databases = append(databases, item.Object)
+		if db, ok := item.Object.(*tidbapi.TidbCluster); ok {
+			databases = append(databases, db)
 		} else if slices.Contains(workloadKinds, item.GVK.Kind) {
 			ids = append(ids, census.WorkloadID{Kind: item.GVK.Kind, Namespace: item.Object.GetNamespace(), Name: item.Object.GetName()})
 		}
 	}
 	for _, db := range databases {
-		for _, component := range tidbComponents {
-			ids = append(ids, census.WorkloadID{Kind: "StatefulSet", Namespace: db.GetNamespace(), Name: db.GetName() + "-" + component})
+		for _, component := range tidbapi.Components {
+			if db.SpecOf(component) != nil {
+				ids = append(ids, census.WorkloadID{Kind: "StatefulSet", Namespace: db.Namespace, Name: db.StatefulSetName(component)})
+			}
 		}
 	}
 	return ids
@@ -70,10 +70,10 @@ func (s *System) prepareScale(e *world.Event, scale *scenarios.Scale) (world.Eff
 
 // scaleTarget finds the object and the field that decide a workload's replicas.
 func (c *cluster) scaleTarget(id census.WorkloadID) (store.Object, []string) {
-	for _, db := range c.Store.Kind(tidbClusters).ByNamespace().List(id.Namespace) {
-		for _, component := range tidbComponents {
-			if id.Kind == "StatefulSet" && id.Name == db.GetName()+"-"+component {
-				return db, []string{"spec", component, "replicas"}
+	for _, db := range store.Typed[*tidbapi.TidbCluster](c.Store.Kind(tidbapi.GVK).ByNamespace().List(id.Namespace)) {
+		for _, component := range tidbapi.Components {
+			if id.Kind == "StatefulSet" && id.Name == db.StatefulSetName(component) && db.SpecOf(component) != nil {
+				return db, []string{"spec", string(component), "replicas"}
 			}
 		}
 	}

@@ -1,0 +1,37 @@
+package sim
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+
+	"github.com/fleetsim/fleetsim/core/tidbcluster/tidbapi"
+	"github.com/fleetsim/fleetsim/fakes/kube/apiserver"
+)
+
+// newScheme returns the kinds that Fleetsim's systems need, and those of the user's
+// scheme beside them. Runs share the user's, so it is only read.
+func newScheme(users *runtime.Scheme) *runtime.Scheme {
+	scheme := apiserver.NewScheme()
+	systems := runtime.NewSchemeBuilder(tidbapi.AddToScheme)
+	utilruntime.Must(systems.AddToScheme(scheme))
+	if users == nil {
+		return scheme
+	}
+	var added []schema.GroupVersionKind
+	for gvk := range users.AllKnownTypes() {
+		if gvk.Version != runtime.APIVersionInternal && !scheme.Recognizes(gvk) {
+			added = append(added, gvk)
+		}
+	}
+	slices.SortFunc(added, func(a, b schema.GroupVersionKind) int { return cmp.Compare(a.String(), b.String()) })
+	for _, gvk := range added {
+		example, err := users.New(gvk)
+		utilruntime.Must(err)
+		scheme.AddKnownTypeWithName(gvk, example)
+	}
+	return scheme
+}

@@ -70,6 +70,7 @@ func newCluster(cluster *world.Cluster) *Cluster {
 	c.observeOwners()
 	store.Of[corev1.Node](cluster.Store).Observe(c.seeNode)
 	store.Of[corev1.Pod](cluster.Store).Observe(c.seePod)
+	cluster.Kube.Kubelet.OnPower(c.seePower)
 	cluster.Section(c.pendingSection)
 	cluster.Section(c.evictionSection)
 	cluster.Section(c.workloadSection)

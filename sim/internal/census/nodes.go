@@ -61,7 +61,7 @@ func (c *Cluster) seeNode(old, node *corev1.Node) {
 	switch {
 	case old == nil:
 		c.recordNode(node, record.Entry{Kind: record.NodeAdded, Message: node.Labels[corev1.LabelTopologyZone]})
-		c.seePower(node.Name, true)
+		c.seePower(node.Name, c.cluster.Kube.Kubelet.IsUp(node.Name))
 	case node == nil:
 		c.recordNode(old, record.Entry{Kind: record.NodeRemoved})
 		c.seePower(old.Name, false)

@@ -115,7 +115,7 @@ func (m *Machine) obstacle() compute.ErrorDetail {
 	c := m.cloud
 	region, quota := compute.Region(m.Zone), int64(c.config.CPUQuota)
 	switch {
-	case c.kernel.Settling():
+	case c.kernel.Settling() || m.Group == nil && m.Booted: // it is there already
 	case m.shortage.Active() || m.account.outOfStock(m):
 		return compute.ErrorDetail{Code: "ZONE_RESOURCE_POOL_EXHAUSTED", Message: "zone " + m.Zone + " has no such machine to spare"}
 	case quota > 0 && c.cpusInUse[region]+m.Template.CPUs > quota:

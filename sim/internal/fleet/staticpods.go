@@ -1,0 +1,63 @@
+package fleet
+
+import (
+	"maps"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fleetsim/fleetsim/fakes/kube/store"
+)
+
+func (c *Cluster) pods() store.Table[*corev1.Pod] { return store.Of[corev1.Pod](c.Store) }
+
+func (c *Cluster) podsOn(node string) []*corev1.Pod {
+	return store.Typed[*corev1.Pod](c.pods().Index("spec.nodeName", func(obj store.Object) []string { return []string{obj.(*corev1.Pod).Spec.NodeName} }).List(node))
+}
+
+func isStatic(pod *corev1.Pod) bool {
+	_, mirrored := pod.Annotations[corev1.MirrorPodAnnotationKey]
+	owner := metav1.GetControllerOfNoCopy(pod)
+	return mirrored || owner != nil && owner.Kind == "Node"
+}
+
+// belongsToNode tells whether a pod comes and goes with its node.
+func belongsToNode(pod *corev1.Pod) bool {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	return isStatic(pod) || owner != nil && owner.Kind == "DaemonSet"
+}
+
+func isFinished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// staticPodsOn lists what a machine like this node's would start by itself, such as GKE's kube-proxy.
+func (c *Cluster) staticPodsOn(node string) (pods []*corev1.Pod) {
+	for _, pod := range c.podsOn(node) {
+		if isStatic(pod) && !isFinished(pod) {
+			pods = append(pods, pod)
+		}
+	}
+	return pods
+}
+
+// staticName is a static pod's name without its node's.
+func staticName(pod *corev1.Pod) string { return strings.TrimSuffix(pod.Name, "-"+pod.Spec.NodeName) }
+
+func (n *Node) startStaticPods(node *corev1.Node) {
+	for _, model := range n.shape.staticPods {
+		pod := &corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{
+				Namespace: model.Namespace, Name: staticName(model) + "-" + n.Name, Labels: maps.Clone(model.Labels),
+				Annotations:     map[string]string{corev1.MirrorPodAnnotationKey: "static"},
+				OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: n.Name, UID: node.UID, Controller: new(true)}},
+			},
+			Spec: model.Spec, Status: corev1.PodStatus{Phase: corev1.PodPending, QOSClass: model.Status.QOSClass},
+		}
+		pod.Spec.NodeName = n.Name
+		pods := n.cluster.pods()
+		pods.Remove(store.KeyOf(pod)) // the mirror from before a preemption
+		n.cluster.World.Kernel.Fail(pods.Create(pod))
+	}
+}

@@ -3,6 +3,7 @@ package sim
 import (
 	"github.com/fleetsim/fleetsim/sim/internal/census"
 	"github.com/fleetsim/fleetsim/sim/internal/expect"
+	"github.com/fleetsim/fleetsim/sim/internal/fleet"
 	"github.com/fleetsim/fleetsim/sim/internal/intake"
 	"github.com/fleetsim/fleetsim/sim/internal/invariants"
 	"github.com/fleetsim/fleetsim/sim/internal/scheduling"
@@ -22,6 +23,9 @@ func install(w *world.World, options Options) (expect.Why, error) {
 		return nil, err
 	}
 	defer objects.Finish()
+	if _, err := fleet.Install(w, pods); err != nil {
+		return nil, err
+	}
 	schedulers, err := scheduling.Install(w)
 	if err != nil {
 		return nil, err

@@ -11,6 +11,7 @@ import (
 	"github.com/fleetsim/fleetsim/fakes/gce"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 	"github.com/fleetsim/fleetsim/sim/figures"
+	"github.com/fleetsim/fleetsim/sim/internal/census"
 	"github.com/fleetsim/fleetsim/sim/internal/world"
 )
 
@@ -30,6 +31,7 @@ type Cluster struct {
 	*world.Cluster
 
 	system  *System
+	census  *census.Cluster
 	account *gce.Account
 	objects store.Table[*corev1.Node]
 	// prefix turns a node's name into its instance's, which all clusters share.
@@ -50,14 +52,14 @@ type Cluster struct {
 }
 
 // Install makes the pools, and a machine for every Node that is in a store or comes later.
-func Install(w *world.World) (*System, error) {
+func Install(w *world.World, pods *census.System) (*System, error) {
 	s := &System{world: w, cloud: gce.New(w.Kernel, w.Draws, w.Scenario.Backends.GCE.Config)}
 	s.cloud.MachineLimit = w.Scenario.Limits.Nodes
 	s.API = gce.NewClient(s.cloud, w.Faults("gce", gce.Operations()), figures.NewCalls(w.Figures.At("calls", "gce")).Count)
 	s.peak.most = w.Figures.At("nodes", "peak").Count()
 	var problems []error
 	for _, cluster := range w.Clusters {
-		c := s.newCluster(cluster)
+		c := s.newCluster(cluster, pods.Of(cluster))
 		s.clusters = append(s.clusters, c)
 		problems = append(problems, c.populate())
 	}
@@ -65,9 +67,9 @@ func Install(w *world.World) (*System, error) {
 	return s, errors.Join(problems...)
 }
 
-func (s *System) newCluster(cluster *world.Cluster) *Cluster {
+func (s *System) newCluster(cluster *world.Cluster, pods *census.Cluster) *Cluster {
 	c := &Cluster{
-		Cluster: cluster, system: s, objects: store.Of[corev1.Node](cluster.Store),
+		Cluster: cluster, system: s, census: pods, objects: store.Of[corev1.Node](cluster.Store),
 		byName: map[string]*Pool{}, shapes: map[*gce.Template]*shape{}, nodes: map[string]*Node{},
 	}
 	if c.Name != "" {

@@ -12,6 +12,7 @@ import (
 	"github.com/fleetsim/fleetsim/fakes/gce"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 	"github.com/fleetsim/fleetsim/scenarios"
+	"github.com/fleetsim/fleetsim/sim/internal/census"
 	"github.com/fleetsim/fleetsim/sim/record"
 )
 
@@ -124,6 +125,7 @@ func (n *Node) shutDown() {
 	c := n.cluster
 	n.record(machinePreempted, n.stoppedBy, "", "")
 	if n.Object != nil {
+		c.census.BlameNode(n.Name, census.Spot)
 		c.Kube.Kubelet.Shutdown(n.Name, c.World.Scenario.Backends.GCE.SpotNotice.Std())
 	}
 }

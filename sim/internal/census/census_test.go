@@ -1,0 +1,69 @@
+package census_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fleetsim/fleetsim/sim/internal/runtest"
+	"github.com/fleetsim/fleetsim/sim/record"
+)
+
+// Three pods of different owners share n-0, which goes silent at 2m.
+const failure = `
+duration: 20m
+nodePools: [{name: n, allocatable: {cpu: 4, memory: 8Gi, pods: 10}, count: 1}]
+workloads:
+  - {name: web, replicas: 1, cpu: 500m, memory: 1Mi}
+  - {name: db, kind: StatefulSet, replicas: 1, cpu: 250m, memory: 1Mi}
+  - {name: agent, kind: DaemonSet, cpu: 100m, memory: 1Mi}
+objects:
+  - {apiVersion: v1, kind: Pod, metadata: {name: bare}, spec: {containers: [{name: c, image: i}]}}
+events:
+  - {name: spare, at: 0s, addNodes: {pool: n, count: 1}}
+  - {at: 2m, failNodes: {names: [n-0]}}
+expect:
+  - {at: 0s, that: initial.requested.cpuMillis == 850 && initial.pods.running == 4}
+  - {at: 2m, that: 'workloads["default/web"].ready == 0 && evictions.total == 0'}
+`
+
+func TestEachEvictionSaysWhatBecameOfIt(t *testing.T) {
+	run := runtest.Run(t, failure)
+	assert.Equal(t, 3, run.Int("evictions", "byCause", "nodeFailure"))
+
+	rows := run.Section("evictions").Tables[0].Rows
+	require.Len(t, rows, 3)
+	const to, downtime, note = 4, 5, 6
+	assert.Contains(t, rows[0][note].String()+rows[1][note].String(), "has no owner")
+	assert.Contains(t, rows[0][note].String()+rows[1][note].String(), "StatefulSet waits")
+	assert.Equal(t, record.Int(18*60), rows[0][downtime])
+	assert.Equal(t, "n-1", rows[2][to].String())
+
+	// 50s to notice, up to 5s to the next check, a 300s toleration and 5s to start.
+	down, _ := rows[2][downtime].Number()
+	assert.InDelta(t, 357.5, down, 2.5)
+	assert.InDelta(t, down, run.Number("workloads", "default/web", "secondsDegraded"), 0)
+}
+
+func TestWaitsCountOnlyPodsNotPlacedByTimeZero(t *testing.T) {
+	const scenario = `
+duration: 10m
+nodePools: [{name: n, allocatable: {cpu: 2, memory: 8Gi, pods: 10}, count: 1}]
+workloads: [{name: web, replicas: 2, cpu: 1}]
+events: [{at: 4m, scale: {workload: web, replicas: 3}}]`
+	run := runtest.Run(t, scenario)
+	assert.Equal(t, 360, run.Int("pods", "waitSeconds", "p50"))
+	assert.Equal(t, 1, run.Int("workloads", "default/web", "pending"))
+	assert.True(t, runtest.Run(t, scenario, "events=null").Report.Summary.Get("pods", "waitSeconds", "max").IsMissing())
+}
+
+func TestADeletedWorkloadLeavesTheFigures(t *testing.T) {
+	run := runtest.Run(t, `
+duration: 10m
+nodePools: [{name: n, allocatable: {cpu: 2, memory: 8Gi, pods: 10}, count: 1}]
+workloads: [{name: web, replicas: 2, cpu: 1}]
+events: [{at: 1m, delete: {kind: Deployment, name: web}}]`)
+	assert.Empty(t, run.Report.Summary.Members["workloads"].Members)
+	assert.Zero(t, run.Int("requested", "cpuMillis")+run.Int("pods", "running")+run.Int("evictions", "total"))
+}

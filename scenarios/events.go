@@ -44,6 +44,8 @@ type Actions struct {
 	FreezeMetrics     *FreezeMetrics     `json:"freezeMetrics"`
 	APIFault          *APIFault          `json:"apiFault"`
 	RestartController *RestartController `json:"restartController"`
+
+	SetInstanceAttributes *SetInstanceAttributes `json:"setInstanceAttributes"`
 }
 
 // Action returns the key and the settings of the event's one action.

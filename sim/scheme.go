@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1alpha1"
 
 	"github.com/fleetsim/fleetsim/core/tidbcluster/tidbapi"
 	"github.com/fleetsim/fleetsim/fakes/kube/apiserver"
@@ -16,7 +17,7 @@ import (
 // scheme beside them. Runs share the user's, so it is only read.
 func newScheme(users *runtime.Scheme) *runtime.Scheme {
 	scheme := apiserver.NewScheme()
-	systems := runtime.NewSchemeBuilder(tidbapi.AddToScheme)
+	systems := runtime.NewSchemeBuilder(tidbapi.AddToScheme, mcs.Install)
 	utilruntime.Must(systems.AddToScheme(scheme))
 	if users == nil {
 		return scheme

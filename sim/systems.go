@@ -2,6 +2,7 @@ package sim
 
 import (
 	"github.com/fleetsim/fleetsim/sim/internal/census"
+	"github.com/fleetsim/fleetsim/sim/internal/clusterset"
 	"github.com/fleetsim/fleetsim/sim/internal/expect"
 	"github.com/fleetsim/fleetsim/sim/internal/fleet"
 	"github.com/fleetsim/fleetsim/sim/internal/intake"
@@ -23,7 +24,8 @@ func install(w *world.World, options Options) (expect.Why, error) {
 		return nil, err
 	}
 	defer objects.Finish()
-	if _, err := fleet.Install(w, pods); err != nil {
+	machines, err := fleet.Install(w, pods)
+	if err != nil {
 		return nil, err
 	}
 	schedulers, err := scheduling.Install(w)
@@ -31,5 +33,8 @@ func install(w *world.World, options Options) (expect.Why, error) {
 		return nil, err
 	}
 	tidb.Install(w, pods, schedulers)
+	if err := clusterset.Install(w, pods, objects, machines); err != nil {
+		return nil, err
+	}
 	return pods.Why, nil
 }

@@ -57,6 +57,9 @@ var builtInWithGenerations = []string{
 
 var definitionKind = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 
+// clusterPropertyKind is cluster-scoped, though its definition is seldom given with it.
+var clusterPropertyKind = schema.GroupKind{Group: "about.k8s.io", Kind: "ClusterProperty"}
+
 // Table returns the table of a kind. Its version is the scheme's, whichever is asked for.
 func (s *Server) Table(gvk schema.GroupVersionKind) *store.Kind {
 	if kind := s.store.Existing(gvk.GroupKind()); kind != nil {
@@ -102,7 +105,7 @@ func (s *Server) newTraits(kind *store.Kind) *traits {
 		t.statusApart = reflect.ValueOf(example).Elem().FieldByName("Status").IsValid()
 	}
 	switch {
-	case slices.Contains(clusterScoped, kind.GVK.Kind):
+	case slices.Contains(clusterScoped, kind.GVK.Kind), kind.GVK.GroupKind() == clusterPropertyKind:
 		t.scope = clusterScope
 	case builtIn:
 		t.scope = namespaceScope

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/fleetsim/fleetsim/fakes/kube/store"
 	"github.com/fleetsim/fleetsim/scenarios"
 	"github.com/fleetsim/fleetsim/scenarios/manifests"
 	"github.com/fleetsim/fleetsim/sim/internal/census"
@@ -81,6 +82,20 @@ func (s *System) Simulates(kinds ...schema.GroupKind) {
 	for _, kind := range kinds {
 		s.declared[kind] = true
 	}
+}
+
+// Given lists a cluster's objects of one kind: those stored now, and those that will
+// be applied during the run.
+func (s *System) Given(wc *world.Cluster, kind schema.GroupKind) (objects []store.Object) {
+	if table := wc.Store.Existing(kind); table != nil {
+		objects = table.List()
+	}
+	for _, item := range s.clusters[wc].upcoming {
+		if item.GVK.GroupKind() == kind {
+			objects = append(objects, item.Object)
+		}
+	}
+	return objects
 }
 
 // Finish lists what no system simulates, once all of them are installed.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/fleetsim/fleetsim/core/control"
 	"github.com/fleetsim/fleetsim/core/draw"
+	"github.com/fleetsim/fleetsim/fakes/faults"
 	"github.com/fleetsim/fleetsim/fakes/kube"
 	"github.com/fleetsim/fleetsim/fakes/kube/apiserver"
 	"github.com/fleetsim/fleetsim/fakes/kube/clients"
@@ -29,7 +30,9 @@ type Cluster struct {
 	Kube    *kube.Cluster
 	Clients *clients.Clients
 
+	apiFaults   *faults.Injector
 	controllers []*running
+	outages     []*outage
 }
 
 func newCluster(w *World, spec scenarios.Cluster) *Cluster {
@@ -43,9 +46,10 @@ func newCluster(w *World, spec scenarios.Cluster) *Cluster {
 	config := w.Scenario.Backends.Kubernetes.Config
 	config.Network = len(w.Clusters)
 	c.Kube = kube.New(c.API, config)
+	c.apiFaults = c.Faults("kubernetes", clients.Operations())
 	c.Clients = clients.New(c.API, clients.Options{
 		CacheLag: w.Scenario.Backends.Kubernetes.CacheLag.Std(),
-		Faults:   c.Faults("kubernetes", clients.Operations()),
+		Faults:   c.apiFaults,
 		Calls:    figures.NewCalls(c.Figures.At("calls", "kubernetes")),
 	})
 	return c

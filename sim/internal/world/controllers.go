@@ -41,6 +41,9 @@ func (c *Cluster) AddController(controller Controller) {
 	} else {
 		c.World.OnSettled(r.start)
 	}
+	for _, o := range c.outages {
+		o.hold(r)
+	}
 }
 
 func (r *running) start() {
@@ -66,19 +69,6 @@ func (r *running) hold(cause record.Ref) (release func()) {
 			entry.Kind = record.ControllerUp
 			r.cluster.Record(entry)
 			r.start()
-		}
-	}
-}
-
-// HoldControllers stops all of the cluster's controllers until release is called.
-func (c *Cluster) HoldControllers(cause record.Ref) (release func()) {
-	releases := make([]func(), len(c.controllers))
-	for i, r := range c.controllers {
-		releases[i] = r.hold(cause)
-	}
-	return func() {
-		for _, release := range releases {
-			release()
 		}
 	}
 }

@@ -66,8 +66,12 @@ func (w *World) PlanEvents() error {
 
 func (e *Event) plan(at time.Duration, effect Effect) {
 	e.world.Kernel.AtStart(at, e.rank, func() {
-		e.record(record.EventFired)
-		e.world.Kernel.Fail(e.blame(effect()))
+		if e.refused() {
+			e.Warn("the cluster's API is down, so it has no effect")
+		} else {
+			e.record(record.EventFired)
+			e.world.Kernel.Fail(e.blame(effect()))
+		}
 		if next := at + e.Every.Std(); next > at && next <= e.End() {
 			e.plan(next, effect)
 		}

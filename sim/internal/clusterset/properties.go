@@ -1,0 +1,69 @@
+package clusterset
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/fleetsim/fleetsim/core/multicluster"
+	"github.com/fleetsim/fleetsim/fakes/kube/store"
+)
+
+// The identity of a cluster that brings none. One with a name has that as its id.
+const (
+	defaultClusterID = "local"
+	defaultSetID     = "fleetsim"
+)
+
+// supplyProperties gives ClusterProperty objects to the clusters that have none.
+// Once the scenario names a set itself, membership is not guessed: a cluster
+// without properties stays out, and its controller says so.
+func (s *system) supplyProperties() error {
+	var bare []*member
+	for _, m := range s.members {
+		given := s.objects.Given(m.Cluster, multicluster.PropertyKind.GroupKind())
+		named := func(name string) bool {
+			return slices.ContainsFunc(given, func(property store.Object) bool { return property.GetName() == name })
+		}
+		if named(multicluster.SetIDProperty) {
+			return nil
+		}
+		if !named(multicluster.ClusterIDProperty) {
+			bare = append(bare, m)
+		}
+	}
+	var problems []error
+	for _, m := range bare {
+		problems = append(problems,
+			m.Kube.API.Create(multicluster.NewProperty(multicluster.ClusterIDProperty, cmp.Or(m.Name, defaultClusterID))),
+			m.Kube.API.Create(multicluster.NewProperty(multicluster.SetIDProperty, defaultSetID)),
+		)
+	}
+	return errors.Join(problems...)
+}
+
+// identity is who a cluster says it is.
+type identity struct{ set, id string }
+
+// readIdentity keeps the last whole identity, since what the cluster exported
+// under it stays in Cloud Map when a property goes.
+func (m *member) readIdentity() {
+	value := func(name string) string {
+		return multicluster.PropertyValue(m.Store.Kind(multicluster.PropertyKind).Get(store.Key{Name: name}))
+	}
+	if read := (identity{value(multicluster.SetIDProperty), value(multicluster.ClusterIDProperty)}); read.set != "" && read.id != "" {
+		m.identity = read
+	}
+}
+
+func warnOfTwins(members []*member) {
+	first := map[identity]*member{}
+	for _, m := range members {
+		if twin := first[m.identity]; twin == nil {
+			first[m.identity] = m
+		} else if m.identity != (identity{}) {
+			m.Warn("it has the same cluster id as %s, %q, so each removes the other's instances of a service that both export; "+
+				"give each its own ClusterProperty %s", twin.Name, m.identity.id, multicluster.ClusterIDProperty)
+		}
+	}
+}

@@ -72,8 +72,17 @@ func (s *System) planRelease(release Release) error {
 	return nil
 }
 
-// readApply reads an action's objects, and those of standard input if that is not nil.
 func (c *cluster) readApply(apply *scenarios.Apply, stdin []byte) (world.Effect, error) {
+	b, err := c.readBatch(apply, stdin)
+	if err != nil {
+		return nil, err
+	}
+	c.taken, c.upcoming = append(c.taken, b.items...), append(c.upcoming, b.items...)
+	return b.apply, b.checkSize()
+}
+
+// readBatch reads objects to submit, and those of standard input if that is not nil.
+func (c *cluster) readBatch(apply *scenarios.Apply, stdin []byte) (*batch, error) {
 	files, err := c.parse(apply.Manifests, false)
 	if err != nil {
 		return nil, err
@@ -97,8 +106,7 @@ func (c *cluster) readApply(apply *scenarios.Apply, stdin []byte) (world.Effect,
 		item.Object.SetCreationTimestamp(metav1.Time{})
 		b.take(item)
 	}
-	c.taken, c.upcoming = append(c.taken, b.items...), append(c.upcoming, b.items...)
-	return b.apply, b.checkSize()
+	return b, nil
 }
 
 // apply works on a copy, as an event may repeat.

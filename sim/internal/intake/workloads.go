@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -162,8 +161,7 @@ func poolTolerations(pool *scenarios.NodePool, dumped []*corev1.Node) (toleratio
 	}
 	for _, node := range dumped {
 		for _, taint := range node.Spec.Taints {
-			passing := strings.HasPrefix(taint.Key, "node.kubernetes.io/") || strings.HasSuffix(taint.Key, "ClusterAutoscaler")
-			if pool.Adopt != nil && pool.Adopt.Matches(node) && !passing {
+			if pool.Adopt != nil && pool.Adopt.Matches(node) && !manifests.MarksState(taint) {
 				tolerate(taint)
 			}
 		}

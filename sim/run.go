@@ -44,6 +44,7 @@ func Validate(scenario *scenarios.Scenario, options Options) (*record.Report, er
 type run struct {
 	world   *world.World
 	options Options
+	systems *systems
 	judge   *expect.Judge
 }
 
@@ -64,12 +65,12 @@ func withWorld(scenario *scenarios.Scenario, options Options, use func(*run) err
 
 func (r *run) build() error {
 	w := r.world
-	why, err := install(w, r.options)
-	if err != nil {
+	var err error
+	if r.systems, err = install(w, r.options); err != nil {
 		return err
 	}
 	planErr := w.PlanEvents()
-	r.judge, err = expect.New(w.Scenario, w.Kernel, w.Summary, why)
+	r.judge, err = expect.New(w.Scenario, w.Kernel, w.Summary, r.systems.census.Why)
 	return errors.Join(planErr, err, w.Kernel.Err())
 }
 

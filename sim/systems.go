@@ -3,7 +3,6 @@ package sim
 import (
 	"github.com/fleetsim/fleetsim/sim/internal/census"
 	"github.com/fleetsim/fleetsim/sim/internal/clusterset"
-	"github.com/fleetsim/fleetsim/sim/internal/expect"
 	"github.com/fleetsim/fleetsim/sim/internal/fleet"
 	"github.com/fleetsim/fleetsim/sim/internal/intake"
 	"github.com/fleetsim/fleetsim/sim/internal/invariants"
@@ -12,9 +11,16 @@ import (
 	"github.com/fleetsim/fleetsim/sim/internal/world"
 )
 
+// systems are those that a run asks questions of.
+type systems struct {
+	census     *census.System
+	intake     *intake.System
+	scheduling *scheduling.System
+}
+
 // install puts every system into the world, each after those that it needs. The
 // report's sections come in the same order.
-func install(w *world.World, options Options) (expect.Why, error) {
+func install(w *world.World, options Options) (*systems, error) {
 	pods := census.Install(w)
 	for _, c := range w.Clusters {
 		invariants.Install(c, &pods.Of(c).Requests)
@@ -36,5 +42,5 @@ func install(w *world.World, options Options) (expect.Why, error) {
 	if err := clusterset.Install(w, pods, objects, machines); err != nil {
 		return nil, err
 	}
-	return pods.Why, nil
+	return &systems{census: pods, intake: objects, scheduling: schedulers}, nil
 }

@@ -60,6 +60,8 @@ Exit codes: 0 fine; 1 an expectation failed or something differs; 2 bad input or
 		a.runCommand(),
 		a.validateCommand(),
 		a.initCommand(),
+		a.importCommand(),
+		a.fitCommand(),
 		a.snapshotCommand(),
 		a.explainCommand(),
 		a.diffCommand(),

@@ -5,11 +5,16 @@ package kube
 
 import (
 	"github.com/fleetsim/fleetsim/fakes/kube/apiserver"
+	"github.com/fleetsim/fleetsim/fakes/kube/internal/budget"
+	"github.com/fleetsim/fleetsim/fakes/kube/internal/daemonset"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/deployment"
+	"github.com/fleetsim/fleetsim/fakes/kube/internal/garbage"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/loop"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/nodelife"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/owned"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/replicaset"
+	"github.com/fleetsim/fleetsim/fakes/kube/internal/statefulset"
+	"github.com/fleetsim/fleetsim/fakes/kube/internal/volumes"
 	"github.com/fleetsim/fleetsim/fakes/kube/kubelet"
 )
 
@@ -52,7 +57,12 @@ func New(api *apiserver.Server, config Config) *Cluster {
 	c := &Cluster{API: api, Kubelet: kubelet.New(api.Store(), l, config.KubeletConfig), loop: l}
 	nodelife.Start(api, l, c.Kubelet, config.NodeConfig)
 	env := owned.NewEnv(api, l)
+	garbage.Start(env)
+	storage := volumes.Start(env)
+	daemonset.Start(env)
 	deployment.Start(env, replicaset.Start(env))
+	statefulset.Start(env, storage)
+	budget.Start(env)
 	return c
 }
 

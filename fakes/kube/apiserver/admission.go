@@ -209,6 +209,13 @@ func (s *Server) chooseStorageClass(claim *corev1.PersistentVolumeClaim) {
 	if claim.Spec.StorageClassName != nil {
 		return
 	}
+	if class := s.DefaultStorageClass(); class != nil {
+		claim.Spec.StorageClassName = new(class.Name)
+	}
+}
+
+// DefaultStorageClass is the newest class that is marked as the default, or nil.
+func (s *Server) DefaultStorageClass() *storagev1.StorageClass {
 	var newest *storagev1.StorageClass
 	for _, class := range store.Of[storagev1.StorageClass](s.store).List() {
 		isDefault := class.Annotations["storageclass.kubernetes.io/is-default-class"] == "true" ||
@@ -217,9 +224,7 @@ func (s *Server) chooseStorageClass(claim *corev1.PersistentVolumeClaim) {
 			newest = class
 		}
 	}
-	if newest != nil {
-		claim.Spec.StorageClassName = new(newest.Name)
-	}
+	return newest
 }
 
 func sortedNames(list corev1.ResourceList) []corev1.ResourceName {

@@ -27,6 +27,9 @@ func ordinalsOf(set *appsv1.StatefulSet) []int {
 	if text, ok := set.Annotations[slotsAnnotation]; ok && json.Unmarshal([]byte(text), &slots) != nil {
 		slots = nil
 	}
+	if set.Spec.Ordinals != nil {
+		slots = append(slots, tidbapi.Ordinals(int(set.Spec.Ordinals.Start), nil)...)
+	}
 	return tidbapi.Ordinals(int(*set.Spec.Replicas), slots)
 }
 
@@ -40,7 +43,7 @@ func setOrdinals(set *appsv1.StatefulSet, ordinals []int) {
 		}
 		next++
 	}
-	set.Spec.Replicas = new(int32(len(ordinals)))
+	set.Spec.Replicas, set.Spec.Ordinals = new(int32(len(ordinals))), nil
 	delete(set.Annotations, slotsAnnotation)
 	if len(slots) > 0 {
 		text, _ := json.Marshal(slots)

@@ -3,6 +3,7 @@ package statefulset
 
 import (
 	"cmp"
+	"encoding/json"
 	"maps"
 	"math"
 	"reflect"
@@ -84,7 +85,27 @@ func span(set *appsv1.StatefulSet) (start, end int32) {
 	if set.Spec.Ordinals != nil {
 		start = set.Spec.Ordinals.Start
 	}
-	return start, start + ptr.Deref(set.Spec.Replicas, 1)
+	end = start + ptr.Deref(set.Spec.Replicas, 1)
+	for _, slot := range slotsOf(set) {
+		if slot >= start && slot < end {
+			end++
+		}
+	}
+	return start, end
+}
+
+// slotsOf lists, rising, the ordinals that an Advanced StatefulSet skips.
+func slotsOf(set *appsv1.StatefulSet) []int32 {
+	var slots []int32
+	if text, ok := set.Annotations["delete-slots"]; !ok || json.Unmarshal([]byte(text), &slots) != nil {
+		return nil
+	}
+	slices.Sort(slots)
+	return slices.Compact(slots)
+}
+
+func skips(set *appsv1.StatefulSet, ordinal int32) bool {
+	return slices.Contains(slotsOf(set), ordinal)
 }
 
 // partitionOf is the lowest ordinal that a rolling update reaches.
@@ -117,7 +138,7 @@ func seePod(f *family, old, pod *corev1.Pod) {
 	if f.Owner == nil || !s.surveyed {
 		return
 	}
-	if start, end := span(f.Owner); ordinal >= start && ordinal < end {
+	if start, end := span(f.Owner); ordinal >= start && ordinal < end && !skips(f.Owner, ordinal) {
 		s.soundBelow, s.updatedFrom = min(s.soundBelow, ordinal), max(s.updatedFrom, ordinal+1)
 		if pod == nil || podstate.Finished(pod) {
 			s.changed = append(s.changed, ordinal)
@@ -159,12 +180,12 @@ func (c *controller) survey(f *family) {
 	start, end := span(set)
 	s.surveyed, s.soundBelow, s.updatedFrom, s.changed, s.condemned = true, start, end, nil, nil
 	for ordinal := start; ordinal < end && len(s.changed) <= cmp.Or(c.Store.Limits.Objects, math.MaxInt); ordinal++ {
-		if pod := s.pods[ordinal]; pod == nil || podstate.Finished(pod) {
+		if pod := s.pods[ordinal]; (pod == nil || podstate.Finished(pod)) && !skips(set, ordinal) {
 			s.changed = append(s.changed, ordinal)
 		}
 	}
 	for _, ordinal := range slices.Sorted(maps.Keys(s.pods)) {
-		condemned := ordinal < start || ordinal >= end
+		condemned := ordinal < start || ordinal >= end || skips(set, ordinal)
 		if c.retainClaims(set, s.pods[ordinal], condemned); condemned {
 			s.condemned = append(s.condemned, ordinal)
 		}
@@ -200,7 +221,7 @@ func (c *controller) mendInOrder(f *family) bool {
 	s := &f.State
 	s.changed = nil
 	for _, end := span(f.Owner); s.soundBelow < end; s.soundBelow++ {
-		if pod := s.pods[s.soundBelow]; pod == nil || !f.IsAvailable(pod) {
+		if pod := s.pods[s.soundBelow]; (pod == nil || !f.IsAvailable(pod)) && !skips(f.Owner, s.soundBelow) {
 			c.mend(f, s.soundBelow)
 			return false
 		}
@@ -224,6 +245,9 @@ func (c *controller) mendInOrder(f *family) bool {
 func (c *controller) updateNext(f *family) {
 	s := &f.State
 	for partition := partitionOf(f.Owner); s.updatedFrom > partition; s.updatedFrom-- {
+		if skips(f.Owner, s.updatedFrom-1) {
+			continue
+		}
 		pod := s.pods[s.updatedFrom-1]
 		if pod != nil && pod.DeletionTimestamp == nil && !s.history.Latest.Has(pod) {
 			c.Delete(pod)

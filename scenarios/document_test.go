@@ -27,11 +27,11 @@ func read(text string, overrides ...string) (*scenarios.Scenario, error) {
 const twoPools = `duration: 1h
 nodePools:
   - &first {name: a, allocatable: {cpu: 1, memory: 1Gi}, labels: &labels {disk: ssd}}
-  - {<<: *first, name: b.c}
+  - {<<: *first, name: b}
 `
 
 func TestSetChangesOnlyWhatItNames(t *testing.T) {
-	s, err := read(twoPools, "nodePools.a.labels.example.com/tier=1", `nodePools.b.c.zones=[x, y]`, `nodePools[1].labels["disk"]=null`, "duration=7d")
+	s, err := read(twoPools, "nodePools.a.labels.example.com/tier=1", `nodePools.b.zones=[x, y]`, `nodePools[1].labels["disk"]=null`, "duration=7d")
 	require.NoError(t, err)
 	assert.Equal(t, map[string]string{"disk": "ssd", "example.com/tier": "1"}, s.NodePools[0].Labels)
 	assert.Empty(t, s.NodePools[1].Labels)

@@ -46,7 +46,7 @@ func TestInvariantsCanBreak(t *testing.T) {
 			pods.Edit(pods.Get("default", "web-0"), func(pod *corev1.Pod) { pod.Spec.NodeName = pods.Get("default", "web-1").Spec.NodeName })
 		},
 		"no pod is lost": func(c *world.Cluster, pods store.Table[*corev1.Pod]) {
-			c.HoldControllers("")
+			c.FailControlPlane("")
 			pods.Edit(pods.Get("default", "web-2"), func(pod *corev1.Pod) { pod.Status.Conditions = nil })
 		},
 		"time never goes back": func(c *world.Cluster, _ store.Table[*corev1.Pod]) { c.World.Kernel.At(time.Second, func() {}) },

@@ -24,7 +24,7 @@ type Candidate struct {
 // cluster, and the namespace of a pod that names none.
 func Fit(ctx context.Context, scenario *scenarios.Scenario, options Options, candidate Candidate) (*record.Fit, error) {
 	var result *record.Fit
-	err := withWorld(scenario, options, func(r *run) error {
+	err := withWorld(ctx, scenario, options, func(r *run) error {
 		c, err := r.world.Cluster(options.Apply.Cluster)
 		if err != nil {
 			return err

@@ -3,8 +3,10 @@ package sim
 import (
 	"time"
 
+	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/fleetsim/fleetsim/sim/custom"
 	"github.com/fleetsim/fleetsim/sim/record"
 )
 
@@ -12,6 +14,21 @@ import (
 type Options struct {
 	// Scheme adds typed kinds to Kubernetes' own and those that Fleetsim simulates.
 	Scheme *runtime.Scheme
+	// Plugins, Reconcilers and Checks are your own code.
+	Plugins     []custom.Plugin
+	Reconcilers []custom.Reconciler
+	Checks      []custom.Check
+	// Logger receives what reconcilers log through their context. Zero discards it.
+	Logger logr.Logger
+	// Patience is the real time after which a run fails because your code has not
+	// returned. Zero means 30 seconds.
+	Patience time.Duration
+	// Bubble calls run in a testing/synctest bubble, whose time.Now then follows the
+	// virtual time. simtest sets it.
+	Bubble func(run func())
+	// DetectMutation fails a run in which a shared object is changed in place. It is slow.
+	DetectMutation bool
+
 	// Apply is applied at time 0, after initial is taken.
 	Apply Release
 

@@ -11,31 +11,36 @@ import (
 
 	"github.com/fleetsim/fleetsim/scenarios"
 	"github.com/fleetsim/fleetsim/sim/internal/expect"
+	"github.com/fleetsim/fleetsim/sim/internal/usercode"
 	"github.com/fleetsim/fleetsim/sim/internal/world"
 	"github.com/fleetsim/fleetsim/sim/kernel"
 	"github.com/fleetsim/fleetsim/sim/record"
 )
 
 // Run plays a scenario. A failed expectation is in the report, and is no error.
-// The error is ctx's, a *record.InvariantError, or else says what is wrong with
-// the input. Runs may go on in parallel, and share a scenario.
+// The error is ctx's, a *record.InvariantError, a *custom.Failure, or else says what
+// is wrong with the input. Runs may go on in parallel, and share a scenario.
 func Run(ctx context.Context, scenario *scenarios.Scenario, options Options) (*Result, error) {
 	var result *Result
-	err := withWorld(scenario, options, func(r *run) error {
+	err := withWorld(ctx, scenario, options, func(r *run) error {
 		if err := r.play(ctx); err != nil {
 			return err
 		}
 		result = &Result{Report: r.report(), world: r.world}
+		r.users.Judge(ctx, result.Report)
 		return nil
 	})
-	return result, err
+	if err != nil {
+		return nil, err
+	}
+	return result, nil
 }
 
 // Validate reads and checks everything that a run would, without running. The
 // report holds only the warnings, and what is ignored and assumed.
 func Validate(scenario *scenarios.Scenario, options Options) (*record.Report, error) {
 	report := &record.Report{Version: record.Version, Model: record.Model, Scenario: scenario.Name, Seed: scenario.Seed}
-	return report, withWorld(scenario, options, func(r *run) error {
+	return report, withWorld(context.Background(), scenario, options, func(r *run) error {
 		r.world.Annotate(report)
 		return nil
 	})
@@ -46,15 +51,22 @@ type run struct {
 	options Options
 	systems *systems
 	judge   *expect.Judge
+	users   *usercode.Supervisor
 }
 
-func withWorld(scenario *scenarios.Scenario, options Options, use func(*run) error) (err error) {
-	r := &run{world: world.New(scenario, newScheme(options.Scheme), options.OnEntry), options: options}
+func withWorld(ctx context.Context, scenario *scenarios.Scenario, options Options, use func(*run) error) error {
+	code := usercode.Code{Plugins: options.Plugins, Reconcilers: options.Reconcilers, Checks: options.Checks, Logger: options.Logger}
+	r := &run{options: options, users: usercode.Supervise(code, scenario.Seed)}
+	return r.users.Run(ctx, options.Bubble, options.Patience, func() error { return r.within(scenario, use) })
+}
+
+func (r *run) within(scenario *scenarios.Scenario, use func(*run) error) (err error) {
+	r.world = world.New(scenario, newScheme(r.options.Scheme), r.options.OnEntry)
 	defer func() {
 		if value := recover(); value != nil {
 			err = &kernel.PanicError{Process: "the simulator", Value: fmt.Sprint(value), Stack: string(debug.Stack())}
 		}
-		err = r.asInvariant(err)
+		err = r.asInvariant(r.users.Explain(err))
 		r.world.Kernel.Close()
 	}()
 	if err := r.build(); err != nil {
@@ -68,6 +80,14 @@ func (r *run) build() error {
 	var err error
 	if r.systems, err = install(w, r.options); err != nil {
 		return err
+	}
+	if err := r.users.Install(w, r.systems.scheduling); err != nil {
+		return err
+	}
+	if r.options.DetectMutation {
+		for _, c := range w.Clusters {
+			w.AtEnd(c.Store.Guard())
+		}
 	}
 	planErr := w.PlanEvents()
 	r.judge, err = expect.New(w.Scenario, w.Kernel, w.Summary, r.systems.census.Why)

@@ -56,6 +56,9 @@ func (q *Queue[K]) AddAfter(key K, delay time.Duration) {
 	}
 }
 
+// Unplan drops a request for later work on key.
+func (q *Queue[K]) Unplan(key K) { q.delayed.Remove(key) }
+
 // Run works on keys until ctx ends. Watch events are delivered between keys.
 func (q *Queue[K]) Run(ctx context.Context, work func(ctx context.Context, key K) error) error {
 	for {

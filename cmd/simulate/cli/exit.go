@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/fleetsim/fleetsim/reports"
+	"github.com/fleetsim/fleetsim/sim/custom"
 	"github.com/fleetsim/fleetsim/sim/record"
 )
 
@@ -75,6 +76,9 @@ func (a *app) complain(err error) {
 		}
 		if broken, ok := errors.AsType[*record.InvariantError](problem); ok && broken.Stack != "" {
 			a.offerStack(broken.Stack)
+		}
+		if failure, ok := errors.AsType[*custom.Failure](problem); ok && failure.Stack != "" {
+			a.offerStack(failure.Stack)
 		}
 	}
 }

@@ -75,21 +75,17 @@ func New(server *apiserver.Server, options Options) *Clients {
 // Client reads from the cache and writes to the server, as a manager's client does.
 func (c *Clients) Client() client.WithWatch {
 	if c.client == nil {
-		c.client, _ = c.Indexed("")
+		c.client = (&frontDoor{Clients: c, view: c.cache}).build()
 	}
 	return c.client
 }
 
-// Indexed is Client with field indexes that belong to one owner. Asking again for
-// the same owner, as a restart does, reuses what was indexed.
-func (c *Clients) Indexed(owner string) (client.WithWatch, client.FieldIndexer) {
-	front := &frontDoor{Clients: c, view: c.cache, owner: owner, indexes: map[fieldKey]fieldValues{}}
-	return front.build(), front
-}
-
-// Uncached is a client whose reads never lag.
-func (c *Clients) Uncached() client.WithWatch {
-	return (&frontDoor{Clients: c, view: liveView{}}).build()
+// Clientset is for code written for client-go. Its reads never lag.
+func (c *Clients) Clientset() kubernetes.Interface {
+	if c.clientset == nil {
+		c.clientset = c.newClientset(func(call func() error) error { return call() })
+	}
+	return c.clientset
 }
 
 // Watcher delivers shared objects, in step with what Client reads.

@@ -21,16 +21,32 @@ import (
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 )
 
-// Clientset is for code written for client-go. Its reads never lag.
-func (c *Clients) Clientset() kubernetes.Interface {
-	if c.clientset == nil {
-		r := &reactors{Clients: c, fake: fake.NewSimpleClientset()}
-		r.fake.ReactionChain, r.fake.WatchReactionChain = nil, nil
-		r.fake.AddReactor("*", "*", r.react)
-		r.fake.AddWatchReactor("*", r.watch)
-		c.clientset = r.fake
+func (c *Clients) newClientset(gate Gate) kubernetes.Interface {
+	clientset, r := fake.NewSimpleClientset(), reactors{c}
+	// The fake is locked while it reacts. It is unlocked here so that a gate may wait,
+	// and so that its log of requests, which would grow for a whole run, can be cleared.
+	pass := func(call func() error) error {
+		clientset.Unlock()
+		defer clientset.Lock()
+		clientset.ClearActions()
+		return gate(call)
 	}
-	return c.clientset
+	clientset.ReactionChain, clientset.WatchReactionChain = nil, nil
+	clientset.AddReactor("*", "*", func(action clienttesting.Action) (_ bool, result runtime.Object, err error) {
+		err = pass(func() error {
+			result, err = r.react(action)
+			return err
+		})
+		return true, result, err
+	})
+	clientset.AddWatchReactor("*", func(action clienttesting.Action) (_ bool, events watch.Interface, err error) {
+		err = pass(func() error {
+			events, err = r.watch(action)
+			return err
+		})
+		return true, events, err
+	})
+	return clientset
 }
 
 // kindsByResource is what a clientset knows and does not pass to its reactors.
@@ -43,27 +59,10 @@ var kindsByResource = sync.OnceValue(func() map[schema.GroupVersionResource]sche
 	return kinds
 })
 
-type reactors struct {
-	*Clients
-	fake       *fake.Clientset
-	forgetting bool
-}
-
-// forgetActions keeps the fake's log of requests from growing for a whole run.
-// The fake is locked while it reacts, so the clearing has to wait.
-func (r *reactors) forgetActions() {
-	if !r.forgetting {
-		r.forgetting = true
-		r.server.Store().Kernel().Flush(func() {
-			r.forgetting = false
-			r.fake.ClearActions()
-		})
-	}
-}
+type reactors struct{ *Clients }
 
 // beginAction counts an action, and returns a blank of the type that it is about.
-func (r *reactors) beginAction(action clienttesting.Action) (*store.Kind, store.Object, error) {
-	r.forgetActions()
+func (r reactors) beginAction(action clienttesting.Action) (*store.Kind, store.Object, error) {
 	gvk := kindsByResource()[action.GetResource()]
 	blank, _ := scheme.Scheme.New(gvk)
 	example, ok := blank.(store.Object)
@@ -80,26 +79,25 @@ func (r *reactors) beginAction(action clienttesting.Action) (*store.Kind, store.
 	return r.server.Table(gvk), example, r.call(context.Background(), operation)
 }
 
-func (r *reactors) react(action clienttesting.Action) (bool, runtime.Object, error) {
+func (r reactors) react(action clienttesting.Action) (runtime.Object, error) {
 	kind, example, err := r.beginAction(action)
 	if err != nil {
-		return true, nil, err
+		return nil, err
 	}
 	if listing, ok := action.(clienttesting.ListActionImpl); ok {
-		list, err := r.list(kind, example, listing)
-		return true, list, err
+		return r.list(kind, example, listing)
 	}
 	result, err := r.perform(kind, action)
 	switch {
 	case err != nil || result == nil:
-		return true, nil, err
+		return nil, err
 	case action.GetSubresource() == subScale:
-		return true, result, nil
+		return result, nil
 	}
-	return true, example, r.answer(example, result, nil)
+	return example, r.answer(example, result, nil)
 }
 
-func (r *reactors) perform(kind *store.Kind, action clienttesting.Action) (store.Object, error) {
+func (r reactors) perform(kind *store.Kind, action clienttesting.Action) (store.Object, error) {
 	about := func(name string, dryRun []string) request {
 		return r.newRequest(kind, action.GetNamespace(), name, action.GetSubresource(), dryRun)
 	}
@@ -133,7 +131,7 @@ func nameOf(obj runtime.Object) string {
 	return name
 }
 
-func (r *reactors) list(kind *store.Kind, example store.Object, action clienttesting.ListActionImpl) (runtime.Object, error) {
+func (r reactors) list(kind *store.Kind, example store.Object, action clienttesting.ListActionImpl) (runtime.Object, error) {
 	q, err := r.parseQuery(kind, action.Namespace, action.ListOptions)
 	if err != nil {
 		return nil, err
@@ -145,21 +143,20 @@ func (r *reactors) list(kind *store.Kind, example store.Object, action clienttes
 	return list, r.fillList(list, example, q.run(liveView{}), page{limit: action.ListOptions.Limit, after: action.ListOptions.Continue})
 }
 
-func (r *reactors) watch(action clienttesting.Action) (bool, watch.Interface, error) {
+func (r reactors) watch(action clienttesting.Action) (watch.Interface, error) {
 	kind, example, err := r.beginAction(action)
 	if err != nil {
-		return true, nil, err
+		return nil, err
 	}
 	watching, _ := action.(clienttesting.WatchActionImpl)
 	q, err := r.parseQuery(kind, action.GetNamespace(), watching.ListOptions)
 	if err != nil {
-		return true, nil, err
+		return nil, err
 	}
-	events, err := r.openStream(context.Background(), q, example, watching.ListOptions.ResourceVersion)
-	return true, events, err
+	return r.openStream(context.Background(), q, example, watching.ListOptions.ResourceVersion)
 }
 
-func (r *reactors) parseQuery(kind *store.Kind, namespace string, options metav1.ListOptions) (query, error) {
+func (r reactors) parseQuery(kind *store.Kind, namespace string, options metav1.ListOptions) (query, error) {
 	byLabel, err := labels.Parse(options.LabelSelector)
 	if err != nil {
 		return query{}, apierrors.NewBadRequest(err.Error())

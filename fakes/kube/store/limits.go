@@ -17,11 +17,24 @@ type Limits struct {
 	WritesPerSecond int
 }
 
+// LimitError says that a run went past one of its Limits.
+type LimitError struct {
+	// Writer is the process that made the last write, if one did.
+	Writer  string
+	message string
+}
+
+func (e *LimitError) Error() string { return e.message }
+
+func (s *Store) overrun(format string, args ...any) error {
+	err := &LimitError{Writer: s.kernel.Running(), message: fmt.Sprintf(format, args...)}
+	s.kernel.Fail(err)
+	return err
+}
+
 func (s *Store) countObject() error {
 	if s.Limits.Objects > 0 && s.objects >= s.Limits.Objects {
-		err := fmt.Errorf("more than %d live objects; raise limits.objects if that is meant", s.Limits.Objects)
-		s.kernel.Fail(err)
-		return err
+		return s.overrun("more than %d live objects; raise limits.objects if that is meant", s.Limits.Objects)
 	}
 	s.objects++
 	return nil
@@ -50,8 +63,6 @@ func (k *Kind) countWrite(r *row) error {
 	if r.writes.count <= limit {
 		return nil
 	}
-	err := fmt.Errorf("%s %s was written more than %d times in one second by %s; stop the loop, or raise limits.writesPerSecond",
+	return k.store.overrun("%s %s was written more than %d times in one second by %s; stop the loop, or raise limits.writesPerSecond",
 		k.GVK.Kind, strings.TrimPrefix(r.key.String(), "/"), limit, strings.Join(slices.Sorted(slices.Values(r.writes.writers)), " and "))
-	k.store.kernel.Fail(err)
-	return err
 }

@@ -63,6 +63,9 @@ func (s *Store) Draws() *draw.Source { return s.draws }
 // Scheme says which kinds are typed.
 func (s *Store) Scheme() *runtime.Scheme { return s.scheme }
 
+// Len is the number of objects of all kinds.
+func (s *Store) Len() int { return s.objects }
+
 // Revision is the resourceVersion of the latest write.
 func (s *Store) Revision() uint64 { return s.revision }
 

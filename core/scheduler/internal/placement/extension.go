@@ -1,0 +1,129 @@
+package placement
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fleetsim/fleetsim/core/scheduler/internal/nodeset"
+)
+
+const (
+	mostCacheKeys = 1024
+	// mostRaw bounds a plugin's scores, so that scaling them cannot overflow.
+	mostRaw = 1 << 54
+)
+
+// Extension is the node filter and scorer of a plugin. Its functions may be nil.
+type Extension struct {
+	Name   string
+	Filter func(*corev1.Pod, *Node) string
+	Score  func(*corev1.Pod, *Node) int64
+	// Scale turns a raw score into its weighted part of the total.
+	Scale    func(raw, lowest, highest int64) int64
+	CacheKey func(*corev1.Pod) string
+
+	caches map[string]*results
+}
+
+// results is what an extension said of the nodes for one cache key.
+type results struct {
+	filtered freshness
+	refusals []rejection
+
+	rated freshness
+	raw   []int64
+	// lifted is raw less floor, as a column holds nothing negative.
+	lifted nodeset.Column
+	floor  int64
+	// scaled holds for the nodes in current, as long as the range stays the same.
+	scaled          nodeset.Column
+	current         nodeset.Set
+	lowest, highest int64
+}
+
+func (e *Extension) resultsFor(pod *corev1.Pod) *results {
+	if e.CacheKey == nil {
+		return &results{}
+	}
+	key := e.CacheKey(pod)
+	if e.caches[key] == nil {
+		if e.caches == nil || len(e.caches) >= mostCacheKeys {
+			e.caches = map[string]*results{}
+		}
+		e.caches[key] = &results{}
+	}
+	return e.caches[key]
+}
+
+// Invalidate drops an extension's results for a node.
+func (c *Cluster) Invalidate(e *Extension, node string) {
+	if n := c.Node(node); n != nil {
+		c.version++
+		for _, r := range e.caches {
+			r.filtered.nodes.Remove(n.slot)
+			r.rated.nodes.Remove(n.slot)
+		}
+	}
+}
+
+// InvalidateAll drops them for every node.
+func (c *Cluster) InvalidateAll(e *Extension) {
+	c.version++
+	e.caches = nil
+}
+
+func (a *Attempt) filterByExtension(s *sieve, e *Extension) {
+	r := e.resultsFor(a.pod.object)
+	stale := a.claimStale(&r.filtered, s.open)
+	kept := r.refusals[:0]
+	for _, refusal := range r.refusals {
+		if !refusal.nodes.Drop(stale).Empty() {
+			kept = append(kept, refusal)
+		}
+	}
+	// With no arena behind it, this sieve's sets outlast the attempt.
+	lasting := sieve{arena: &nodeset.Arena{}, rejections: kept}
+	for slot := range stale.All() {
+		if reason := e.Filter(a.pod.object, a.nodes[slot]); reason != "" {
+			lasting.note(slot, []objection{{stagePlugins, reason}})
+		}
+	}
+	r.refusals = lasting.rejections
+	for _, refusal := range r.refusals {
+		s.refuse(refusal.nodes, refusal.stage, refusal.reason)
+	}
+}
+
+func (a *Attempt) extensionScores(e *Extension, nodes nodeset.Set) *nodeset.Column {
+	r := e.resultsFor(a.pod.object)
+	r.raw = append(r.raw, make([]int64, len(a.nodes)-len(r.raw))...)
+	for slot := range a.claimStale(&r.rated, nodes).All() {
+		r.rate(slot, max(-mostRaw, min(e.Score(a.pod.object, a.nodes[slot]), mostRaw)))
+	}
+	lowest, highest := r.floor+r.lifted.KeepLowest(a.arena.Copy(nodes)), r.floor+r.lifted.KeepHighest(a.arena.Copy(nodes))
+	if lowest != r.lowest || highest != r.highest {
+		r.lowest, r.highest = lowest, highest
+		clear(r.current)
+	}
+	for slot := range a.arena.Copy(nodes).Drop(r.current).All() {
+		r.scaled.Put(slot, e.Scale(r.raw[slot], lowest, highest))
+	}
+	r.current.Grow(len(nodes))
+	r.current.Join(nodes)
+	return &r.scaled
+}
+
+func (r *results) rate(slot int, raw int64) {
+	if raw == r.raw[slot] && r.current.Has(slot) {
+		return
+	}
+	r.raw[slot] = raw
+	r.current.Remove(slot)
+	if raw >= r.floor {
+		r.lifted.Put(slot, raw-r.floor)
+		return
+	}
+	r.floor = 2 * raw
+	for each, value := range r.raw {
+		r.lifted.Put(each, value-r.floor)
+	}
+}

@@ -1,0 +1,172 @@
+package placement
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fleetsim/fleetsim/core/scheduler/internal/nodeset"
+	"github.com/fleetsim/fleetsim/core/scheduler/profile"
+)
+
+// Pod is a pod that is placed or waits to be. The zero value is ready for SetPod.
+type Pod struct {
+	// Preempted is set once its eviction has been asked for, which watches may show late.
+	Preempted bool
+
+	object      *corev1.Pod
+	template    *template
+	node        *Node
+	nominated   *Node
+	terminating bool
+	// onNode and inIdentity are its places in the lists of placed pods.
+	onNode, inIdentity int32
+}
+
+// Object is the latest Pod object.
+func (p *Pod) Object() *corev1.Pod { return p.object }
+
+// Node names the node that the pod is placed on, if any.
+func (p *Pod) Node() string { return nameOf(p.node) }
+
+// Nominated names the node that is being cleared for the pod, if any.
+func (p *Pod) Nominated() string { return nameOf(p.nominated) }
+
+// Priority is the pod's priority.
+func (p *Pod) Priority() int32 { return p.template.key.priority }
+
+// Profile is the rules that the pod is placed by.
+func (p *Pod) Profile() *profile.Profile { return p.template.profile }
+
+// HasClaims tells whether the pod uses persistent volumes.
+func (p *Pod) HasClaims() bool { return p.template.hasClaims }
+
+func nameOf(n *Node) string {
+	if n == nil {
+		return ""
+	}
+	return n.name
+}
+
+// SetPod gives a pod its first or a newer object, and tells whether the rules may
+// see a difference. A pod that has had one must be forgotten in the end.
+func (c *Cluster) SetPod(p *Pod, object *corev1.Pod) (changed bool) {
+	key, terminating := keyOf(object), object.DeletionTimestamp != nil
+	old, n := p.template, p.node
+	if old != nil && old.key == key && p.terminating == terminating {
+		if n != nil && len(c.victims) > 0 && !p.object.Status.StartTime.Equal(object.Status.StartTime) {
+			c.touch(n)
+		}
+		p.object = object
+		return false
+	}
+	if n != nil {
+		p.Moved()
+		c.detach(p)
+	}
+	p.object, p.terminating = object, terminating
+	if old == nil || old.key != key {
+		p.template = c.templateOf(&key, object)
+		if old != nil {
+			c.releaseTemplate(old)
+		}
+	}
+	if n != nil {
+		c.attach(p, n)
+	}
+	return true
+}
+
+// Forget removes a pod for good.
+func (c *Cluster) Forget(p *Pod) {
+	c.Nominate(p, "")
+	c.Unplace(p)
+	c.releaseTemplate(p.template)
+	p.template = nil
+}
+
+// Place puts a pod on a node, which need not exist.
+func (c *Cluster) Place(p *Pod, node string) {
+	c.Unplace(p)
+	c.attach(p, c.named(node))
+}
+
+// Unplace takes a pod off its node, if it is on one.
+func (c *Cluster) Unplace(p *Pod) {
+	if n := p.node; n != nil {
+		c.detach(p)
+		c.freeIfUnused(n)
+	}
+}
+
+// Nominate holds room for a pod on a node against pods of no higher priority. An
+// empty name gives the room up.
+func (c *Cluster) Nominate(p *Pod, node string) {
+	if n := p.nominated; n != nil {
+		n.nominees, p.nominated = without(n.nominees, p), nil
+		c.nominated.Put(n.slot, len(n.nominees) > 0)
+		c.touch(n)
+		c.freeIfUnused(n)
+	}
+	if node != "" {
+		n := c.named(node)
+		n.nominees, p.nominated = append(n.nominees, p), n
+		c.nominated.Add(n.slot)
+		c.touch(n)
+	}
+}
+
+func (c *Cluster) attach(p *Pod, n *Node) {
+	id := p.template.identity
+	p.node, p.onNode, p.inIdentity = n, int32(len(n.pods)), int32(len(id.placed))
+	n.pods, id.placed = append(n.pods, p), append(id.placed, p)
+	c.count(p, 1)
+}
+
+func (c *Cluster) detach(p *Pod) {
+	c.count(p, -1)
+	n, id := p.node, p.template.identity
+	n.pods = swapOut(n.pods, int(p.onNode), func(moved *Pod) { moved.onNode = p.onNode })
+	id.placed = swapOut(id.placed, int(p.inIdentity), func(moved *Pod) { moved.inIdentity = p.inIdentity })
+	p.node = nil
+}
+
+// count adds a pod to everything that is counted by node, or subtracts it.
+func (c *Cluster) count(p *Pod, delta int64) {
+	t, slot := p.template, p.node.slot
+	for _, a := range t.request {
+		a.requested[slot] += delta * a.value
+	}
+	for _, m := range t.identity.matchers {
+		m.count(p, delta)
+	}
+	for _, each := range t.terms {
+		each.holders.Add(slot, delta)
+		each.total += delta
+	}
+	c.countPorts(t.ports, slot, delta)
+	c.countPriority(t.key.priority, slot, delta)
+	if t.hasClaims {
+		c.countClaims(p, delta)
+	}
+	c.touch(p.node)
+}
+
+// priorityUse counts the placed pods of one priority.
+type priorityUse struct {
+	priority int32
+	counts   nodeset.Column
+	total    int64
+}
+
+func (c *Cluster) countPriority(priority int32, slot int, delta int64) {
+	at, found := slices.BinarySearchFunc(c.priorities, priority, func(use *priorityUse, wanted int32) int { return int(int64(use.priority) - int64(wanted)) })
+	if !found {
+		c.priorities = slices.Insert(c.priorities, at, &priorityUse{priority: priority})
+	}
+	use := c.priorities[at]
+	use.counts.Add(slot, delta)
+	if use.total += delta; use.total == 0 {
+		c.priorities = slices.Delete(c.priorities, at, at+1)
+	}
+}

@@ -1,0 +1,126 @@
+package placement
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apiresource "k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/fleetsim/fleetsim/core/scheduler/internal/nodeset"
+)
+
+const noNodes = "no nodes available to schedule pods"
+
+// Refusal says why no node is feasible, in Kubernetes' words.
+func (a *Attempt) Refusal() (message string, reasons []string) {
+	total := a.nodeCount
+	if a.among != nil {
+		total = a.among.Len()
+	}
+	if total == 0 {
+		return noNodes, []string{noNodes}
+	}
+	entries, reasons := []string{a.blocked}, []string{a.blocked}
+	if a.blocked == "" {
+		counts := map[string]int{}
+		for _, r := range a.sieve.rejections {
+			counts[r.reason] += r.nodes.Len()
+		}
+		entries, reasons = nil, slices.Sorted(maps.Keys(counts))
+		for _, reason := range reasons {
+			entries = append(entries, strconv.Itoa(counts[reason])+" "+reason)
+		}
+		slices.Sort(entries)
+	}
+	return "0/" + strconv.Itoa(total) + " nodes are available: " + strings.Join(entries, ", ") + ".", reasons
+}
+
+// Miss is a node that did not take a pod, and why.
+type Miss struct{ Node, Why string }
+
+// Closest returns the nodes that got furthest through the filters and, of those
+// that lack resources, the ones that lack the smallest share of the request.
+func (a *Attempt) Closest(most int) []Miss {
+	var misses []Miss
+	for at := int(stageSetFilters); at >= 0 && len(misses) < most && a.blocked == ""; at-- {
+		nodes := a.arena.New()
+		for _, r := range a.sieve.rejections {
+			if r.stage == stage(at) {
+				nodes.Join(r.nodes)
+			}
+		}
+		for _, n := range a.leastShort(nodes, most-len(misses)) {
+			misses = append(misses, Miss{n.name, a.whyNot(n)})
+		}
+	}
+	return misses
+}
+
+func (a *Attempt) leastShort(nodes nodeset.Set, most int) []*Node {
+	type ranked struct {
+		shortfall float64
+		slot      int
+	}
+	order := func(x, y ranked) int {
+		if x.shortfall != y.shortfall {
+			return cmp.Compare(x.shortfall, y.shortfall)
+		}
+		return cmp.Compare(a.nodes[x.slot].name, a.nodes[y.slot].name)
+	}
+	best := make([]ranked, 0, most+1)
+	for slot := range nodes.All() {
+		each := ranked{slot: slot}
+		for _, n := range a.pod.template.shape.needs {
+			each.shortfall = max(each.shortfall, float64(n.missing(slot))/float64(n.value))
+		}
+		if len(best) < most || order(each, best[most-1]) < 0 {
+			at, _ := slices.BinarySearchFunc(best, each, order)
+			best = slices.Insert(best, at, each)
+			best = best[:min(len(best), most)]
+		}
+	}
+	closest := make([]*Node, len(best))
+	for i, each := range best {
+		closest[i] = a.nodes[each.slot]
+	}
+	return closest
+}
+
+func (a *Attempt) whyNot(n *Node) string {
+	var reasons []string
+	for _, r := range a.sieve.rejections {
+		if r.nodes.Has(n.slot) {
+			reasons = append(reasons, strings.TrimPrefix(r.reason, "node(s) ")+a.shortfallOn(n, r.reason))
+		}
+	}
+	return strings.Join(reasons, ", ")
+}
+
+func (a *Attempt) shortfallOn(n *Node, reason string) string {
+	for _, need := range a.pod.template.shape.needs {
+		switch missing := need.missing(n.slot); {
+		case need.shortage != reason || need.resource == a.resources.pods:
+		case missing <= 0:
+			return " (kept for a nominated pod)"
+		default:
+			return fmt.Sprintf(" (short by %s)", quantityOf(need.name, missing))
+		}
+	}
+	return ""
+}
+
+func quantityOf(name corev1.ResourceName, value int64) string {
+	const mebibyte = 1 << 20
+	switch {
+	case name == corev1.ResourceCPU:
+		return apiresource.NewMilliQuantity(value, apiresource.DecimalSI).String()
+	case value >= mebibyte:
+		return apiresource.NewQuantity((value+mebibyte-1)/mebibyte*mebibyte, apiresource.BinarySI).String()
+	}
+	return strconv.FormatInt(value, 10)
+}

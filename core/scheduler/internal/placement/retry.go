@@ -1,0 +1,109 @@
+package placement
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Class is equal for pods to which the built-in filters give the same answers, as
+// long as they have no claims and no nominated node.
+func (p *Pod) Class() string {
+	t := p.template
+	if t.class == "" {
+		spec := &p.object.Spec
+		rules := corev1.PodSpec{
+			NodeSelector: spec.NodeSelector, Affinity: spec.Affinity, Tolerations: spec.Tolerations,
+			TopologySpreadConstraints: spec.TopologySpreadConstraints, SchedulerName: spec.SchedulerName,
+		}
+		class, _ := rules.Marshal() // generated code that has no way to fail
+		class = fmt.Appendf(class, "%s%v%v%d%t", t.identity.key, t.key.owner, t.ports, t.key.priority, t.key.neverPreempts)
+		t.class = string(t.request.appendKey(class))
+	}
+	return t.class
+}
+
+// DependsOnOthers tells whether a change to one node, or to the pods on it, could
+// make another node feasible.
+func (a *Attempt) DependsOnOthers() bool {
+	if a.nodeCount == 0 {
+		return true
+	}
+	// Evictions may fail for a reason that the first filter to refuse a node hides.
+	hidden := a.pod.mayPreempt() && len(a.priorities) > 0 && a.priorities[0].priority < a.pod.Priority() && !a.pod.template.needsOnlyRoom()
+	return hidden || slices.ContainsFunc(a.sieve.rejections, func(r rejection) bool { return r.stage >= stageSpreadLabel })
+}
+
+// Moved notes that a pod has really come to a node, left it or changed on it, as
+// opposed to doing so in a trial.
+func (p *Pod) Moved() {
+	for _, m := range p.template.identity.matchers {
+		m.moves++
+	}
+	for _, t := range p.template.terms {
+		t.moves++
+	}
+}
+
+// NeighbourMoves changes when a pod that p's spread or affinity rules concern has moved.
+func (p *Pod) NeighbourMoves() uint64 {
+	t, moves := p.template, uint64(0)
+	if t.affinity != nil {
+		moves += t.affinity.moves
+	}
+	for _, c := range t.spread.hard {
+		moves += c.pods.moves
+	}
+	for _, own := range t.terms {
+		if own.kind == forbids {
+			moves += own.targets.moves
+		}
+	}
+	for _, m := range t.identity.matchers {
+		for _, aimed := range m.terms {
+			if aimed.kind == forbids {
+				moves += aimed.moves
+			}
+		}
+	}
+	return moves
+}
+
+// MightFit tells whether any of the nodes allows the pod and has room for it, if
+// need be after evictions.
+func (c *Cluster) MightFit(pod *Pod, nodes []*Node) bool {
+	c.prepare(pod)
+	var a *Attempt
+	for _, n := range nodes {
+		if n.object == nil || !c.hasRoom(pod, n) {
+			continue
+		}
+		if a == nil {
+			a = &Attempt{Cluster: c, pod: pod}
+			a.begin()
+			a.filterByNodeRules(&a.sieve)
+		}
+		if a.sieve.open.Has(n.slot) {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *Cluster) hasRoom(pod *Pod, n *Node) bool {
+	for _, need := range pod.template.shape.needs {
+		missing := need.missing(n.slot)
+		if missing > 0 && len(c.priorities) > 0 && c.priorities[0].priority < pod.Priority() && pod.mayPreempt() {
+			for _, other := range n.pods {
+				if other.Priority() < pod.Priority() {
+					missing -= other.template.request.of(need.resource)
+				}
+			}
+		}
+		if missing > 0 {
+			return false
+		}
+	}
+	return true
+}

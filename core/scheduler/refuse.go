@@ -1,0 +1,125 @@
+package scheduler
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fleetsim/fleetsim/core/scheduler/internal/placement"
+)
+
+const (
+	mostMisses = 3
+	// mostRetold is how many pods of a class have their message rewritten when only
+	// its counts have changed.
+	mostRetold = 16
+)
+
+// refuse deals with a pod for which no node is feasible.
+func (s *Scheduler) refuse(ctx context.Context, e *entry, rules rules, attempt *placement.Attempt) {
+	message, reasons := attempt.Refusal()
+	why := refusal{
+		reason: corev1.PodReasonUnschedulable, message: message, gist: strings.Join(reasons, "\n"),
+		dependsOnOthers: attempt.DependsOnOthers(), moves: e.NeighbourMoves(),
+	}
+	if t := e.troubled(); t.class != nil && t.class.message == message {
+		why.closest = t.class.closest
+	} else {
+		for _, miss := range attempt.Closest(mostMisses) {
+			why.closest = append(why.closest, Miss(miss))
+		}
+	}
+	var victims placement.Victims
+	if !attempt.AwaitsVictims() {
+		victims = s.chooseVictims(ctx, e, rules, attempt)
+		s.nominate(e, victims.Node)
+	}
+	why.version = s.cluster.Version()
+	s.queue.park(e, classKey(e, rules), why)
+	c := e.class
+	s.tell(ctx, e)
+	s.retell(ctx, c)
+	if victims.Node != "" {
+		s.preempt(ctx, e, victims)
+	}
+}
+
+// retell brings the messages of the pods that were not retried up to date. Writing
+// to thousands at each retry would cost more than retrying them, so they are all
+// told only of new reasons, and no more often than they would be retried unprompted.
+func (s *Scheduler) retell(ctx context.Context, c *class) {
+	most, now := mostRetold, s.env.Clock.Now()
+	if c.allTold != c.gist && (s.env.Clock.Settling() || now.Sub(c.allToldAt) >= longestWait) {
+		most, c.allTold, c.allToldAt = c.members.Len(), c.gist, now
+	}
+	var members []*entry
+	for m := c.members.Front(); m != nil && len(members) < most; m = m.Next() {
+		e, _ := m.Value.(*entry)
+		members = append(members, e)
+	}
+	for _, e := range members {
+		s.tell(ctx, e)
+	}
+}
+
+// tell writes a waiting pod's refusal to its status, unless it is there.
+func (s *Scheduler) tell(ctx context.Context, e *entry) {
+	if e.state != waiting {
+		return
+	}
+	t, why := e.trouble, e.class.refusal
+	next := notice{why.reason, why.message, e.Nominated()}
+	if t.told == next {
+		return
+	}
+	err := s.writeStatus(ctx, e.Object(), next.nominated, corev1.PodCondition{
+		Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: next.reason, Message: next.message,
+	})
+	if err != nil {
+		s.queue.retry(e)
+		return
+	}
+	if t.told.message != next.message {
+		s.observer.Refused(e.Object(), next.message, why.closest)
+	}
+	t.told = next
+}
+
+func (s *Scheduler) writeStatus(ctx context.Context, pod *corev1.Pod, nominated string, condition corev1.PodCondition) error {
+	changed := pod.DeepCopy()
+	status := &changed.Status
+	status.NominatedNodeName = nominated
+	at := slices.IndexFunc(status.Conditions, func(c corev1.PodCondition) bool { return c.Type == condition.Type })
+	if at < 0 {
+		at, status.Conditions = len(status.Conditions), append(status.Conditions, corev1.PodCondition{})
+	}
+	condition.LastTransitionTime = status.Conditions[at].LastTransitionTime
+	if status.Conditions[at].Status != condition.Status {
+		condition.LastTransitionTime = metav1.NewTime(s.env.Clock.Now()).Rfc3339Copy()
+	}
+	status.Conditions[at] = condition
+	// A patch costs far more, so it is kept for when the watch is behind.
+	err := s.env.Client.Status().Update(ctx, changed)
+	if apierrors.IsConflict(err) {
+		return s.patchStatus(ctx, changed, condition)
+	}
+	return err
+}
+
+func (s *Scheduler) patchStatus(ctx context.Context, pod *corev1.Pod, condition corev1.PodCondition) error {
+	patch, err := json.Marshal(map[string]any{
+		"metadata": map[string]any{"uid": pod.UID},
+		"status":   map[string]any{"nominatedNodeName": pod.Status.NominatedNodeName, "conditions": []corev1.PodCondition{condition}},
+	})
+	if err != nil {
+		return err
+	}
+	return s.env.Client.Status().Patch(ctx, pod, client.RawPatch(types.StrategicMergePatchType, patch))
+}

@@ -33,6 +33,10 @@ var current = map[string]string{
 	"StorageClass": "storage.k8s.io/v1", "CSINode": "storage.k8s.io/v1", "EndpointSlice": "discovery.k8s.io/v1",
 }
 
+// IsOtherAppsGroup tells the groups whose workloads are read as those of apps: its
+// forerunner, and that of PingCAP's Advanced StatefulSet, which only adds delete slots.
+func IsOtherAppsGroup(group string) bool { return group == "extensions" || group == "apps.pingcap.com" }
+
 // resolve gives the one version in which a kind is kept.
 func (d *decoder) resolve(h header) (schema.GroupVersionKind, error) {
 	written, err := schema.ParseGroupVersion(h.apiVersion)
@@ -44,7 +48,7 @@ func (d *decoder) resolve(h header) (schema.GroupVersionKind, error) {
 	builtIn := !strings.Contains(gvk.Group, ".")
 	if apiVersion, ok := current[h.kind]; ok {
 		kept := schema.FromAPIVersionAndKind(apiVersion, h.kind)
-		if kept.Group == gvk.Group || h.apiVersion == "" || gvk.Group == "extensions" {
+		if kept.Group == gvk.Group || h.apiVersion == "" || IsOtherAppsGroup(gvk.Group) {
 			return kept, nil
 		}
 		if builtIn {

@@ -33,7 +33,7 @@ type family struct {
 // ownerID is the object that a reference means, if it is in the same namespace.
 func ownerID(namespace string, ref *metav1.OwnerReference) objectID {
 	kind := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind()
-	if kind.Group == "extensions" {
+	if manifests.IsOtherAppsGroup(kind.Group) {
 		kind.Group = appsv1.GroupName
 	}
 	return objectID{kind, namespace, ref.Name}

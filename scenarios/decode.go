@@ -7,6 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/fleetsim/fleetsim/core/draw"
 	"github.com/fleetsim/fleetsim/scenarios/source"
 )
 
@@ -94,6 +95,14 @@ func (d *decoder) place(node *yaml.Node, v reflect.Value) {
 
 func (d *decoder) fillStruct(node *yaml.Node, key string, v reflect.Value) error {
 	fields := fieldsOf(v.Type())
+	if v.Type() == reflect.TypeFor[draw.Delay]() {
+		// A delay has one form, so the one that is written replaces the default's.
+		for _, f := range fields.ordered {
+			if member(node, f.key) == nil {
+				v.FieldByIndex(f.index).SetZero()
+			}
+		}
+	}
 	var problems []error
 	for name, value := range pairs(node) {
 		f, known := fields.byKey[name.Value]

@@ -24,6 +24,8 @@ type directory struct {
 	query      map[string]string
 	namespaces map[string]*namespace // nil until they have been listed
 	expires    time.Time
+	asking     turn
+	creating   map[string]*turn // by namespace
 	// recent holds the services whose instances are cached, the last used first.
 	recent list.List
 }
@@ -35,6 +37,7 @@ type namespace struct {
 	services []*service
 	byName   map[string]*service // nil until they have been listed
 	expires  time.Time
+	asking   turn
 }
 
 type service struct {
@@ -51,7 +54,7 @@ type service struct {
 }
 
 func newDirectory(g *gateway, config Config, onListing, onGone func(Key)) *directory {
-	return &directory{gateway: g, cache: config.Cache, onListing: onListing, onGone: onGone}
+	return &directory{gateway: g, cache: config.Cache, onListing: onListing, onGone: onGone, creating: map[string]*turn{}}
 }
 
 // join starts afresh as a member of the given cluster set.
@@ -92,14 +95,8 @@ func (d *directory) ensure(ctx context.Context, key Key) (*service, error) {
 	if s, err := d.find(ctx, key); s != nil || err != nil {
 		return s, err
 	}
-	if d.namespaces[key.Namespace] == nil {
-		if err := d.ensureNamespace(ctx, key.Namespace); err != nil {
-			return nil, err
-		}
-		d.expires = time.Time{}
-		if err := d.refreshNamespaces(ctx); err != nil {
-			return nil, err
-		}
+	if err := d.addNamespace(ctx, key.Namespace); err != nil {
+		return nil, err
 	}
 	n := d.namespaces[key.Namespace]
 	if n == nil {
@@ -116,10 +113,42 @@ func (d *directory) ensure(ctx context.Context, key Key) (*service, error) {
 	return s, err
 }
 
-func (d *directory) refreshNamespaces(ctx context.Context) error {
-	if d.clock.Now().Before(d.expires) {
+// addNamespace creates a namespace unless it is known.
+func (d *directory) addNamespace(ctx context.Context, name string) error {
+	if d.creating[name] == nil {
+		d.creating[name] = &turn{}
+	}
+	return d.creating[name].do(ctx, d.clock, func() error {
+		if d.namespaces[name] != nil {
+			return nil
+		}
+		if err := d.ensureNamespace(ctx, name); err != nil {
+			return err
+		}
+		d.expires = time.Time{}
+		return d.refreshNamespaces(ctx)
+	})
+}
+
+// renew calls list unless what it would replace has not expired, or no longer has
+// once it is this caller's turn.
+func (d *directory) renew(ctx context.Context, expires *time.Time, asking *turn, list func() error) error {
+	if d.clock.Now().Before(*expires) {
 		return nil
 	}
+	return asking.do(ctx, d.clock, func() error {
+		if d.clock.Now().Before(*expires) {
+			return nil
+		}
+		return list()
+	})
+}
+
+func (d *directory) refreshNamespaces(ctx context.Context) error {
+	return d.renew(ctx, &d.expires, &d.asking, func() error { return d.relistNamespaces(ctx) })
+}
+
+func (d *directory) relistNamespaces(ctx context.Context) error {
 	pages, err := d.namespacePages(ctx)
 	if err != nil {
 		return err
@@ -165,21 +194,23 @@ func (d *directory) servicesIn(ctx context.Context, name string) ([]*service, er
 	if n == nil {
 		return nil, nil
 	}
-	if d.clock.Now().Before(n.expires) {
-		return n.services, nil
-	}
+	err := d.renew(ctx, &n.expires, &n.asking, func() error { return d.relistServices(ctx, n) })
+	return n.services, err
+}
+
+func (d *directory) relistServices(ctx context.Context, n *namespace) error {
 	pages, err := d.servicePages(ctx, n.id)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if d.namespaces[name] != n {
-		return nil, fmt.Errorf("namespace %s was replaced while it was listed", name)
+	if d.namespaces[n.name] != n {
+		return fmt.Errorf("namespace %s was replaced while it was listed", n.name)
 	}
 	if n.byName == nil || !n.lists(pages) {
 		d.keepServices(n, pages)
 	}
 	n.expires = d.clock.Now().Add(d.cache.Services.Std())
-	return n.services, nil
+	return nil
 }
 
 // lists tells whether the pages hold just the services that n has.

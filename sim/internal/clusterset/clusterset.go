@@ -13,6 +13,7 @@ import (
 	"github.com/fleetsim/fleetsim/core/control"
 	"github.com/fleetsim/fleetsim/core/multicluster"
 	"github.com/fleetsim/fleetsim/fakes/cloudmap"
+	"github.com/fleetsim/fleetsim/fakes/kube/apiserver"
 	"github.com/fleetsim/fleetsim/scenarios"
 	"github.com/fleetsim/fleetsim/sim/internal/census"
 	"github.com/fleetsim/fleetsim/sim/internal/fleet"
@@ -60,18 +61,27 @@ func Install(w *world.World, pods *census.System, objects *intake.System, machin
 	}
 	s.truth = newTruth(w.Kernel, s.members)
 	for _, m := range s.members {
-		s.start(m)
+		if err := s.start(m); err != nil {
+			return err
+		}
 	}
 	s.plot()
 	w.Section(s.section)
 	return nil
 }
 
-func (s *system) start(m *member) {
+func (s *system) start(m *member) error {
+	// The importer goes by Namespace objects, and the fake API only implies these.
+	for _, name := range apiserver.SystemNamespaces() {
+		if err := m.API.EnsureNamespace(name); err != nil {
+			return err
+		}
+	}
 	config := scenarios.OrDefault(m.Spec.Controllers.Multicluster).Config
 	m.AddController(world.Controller{Name: controllerName, Run: func(ctx context.Context, env control.Env) error {
 		return multicluster.Run(ctx, env, s.cloud.Client(m.Name, m.bill), config, m.journal)
 	}})
+	return nil
 }
 
 func (s *system) prepareSetAttributes(e *world.Event, set *scenarios.SetInstanceAttributes) (world.Effect, error) {

@@ -35,8 +35,8 @@ func (s *system) supplyProperties() error {
 	var problems []error
 	for _, m := range bare {
 		problems = append(problems,
-			m.Kube.API.Create(multicluster.NewProperty(multicluster.ClusterIDProperty, cmp.Or(m.Name, defaultClusterID))),
-			m.Kube.API.Create(multicluster.NewProperty(multicluster.SetIDProperty, defaultSetID)),
+			m.API.Create(multicluster.NewProperty(multicluster.ClusterIDProperty, cmp.Or(m.Name, defaultClusterID))),
+			m.API.Create(multicluster.NewProperty(multicluster.SetIDProperty, defaultSetID)),
 		)
 	}
 	return errors.Join(problems...)

@@ -32,7 +32,7 @@ type Trace struct {
 	// Aggregate makes one series of several.
 	Aggregate string `json:"aggregate" enum:"sum,mean,max"`
 	// Start is the time in the file that is time 0.
-	Start *time.Time `json:"start"`
+	Start table.Moment `json:"start"`
 	// Shift makes everything happen that much later, or earlier if negative.
 	Shift Offset   `json:"shift"`
 	Scale *float64 `json:"scale"`
@@ -116,7 +116,7 @@ func (t *Trace) Validate() error {
 	switch {
 	case t.Name == "" && !hasFile && !hasShape:
 		return errors.New("a trace needs a file, steps, daily, bursts, or trace: NAME")
-	case t.Name != "" && (hasFile || hasShape || !t.Unit.IsZero() || t.Start != nil):
+	case t.Name != "" && (hasFile || hasShape || !t.Unit.IsZero() || t.Start != ""):
 		return errors.New("with trace: NAME, give only series, aggregate, shift, scale, loop, period and noise; the rest belongs to that trace")
 	case !hasFile && !reflect.ValueOf(t.TraceFile).IsZero():
 		return errors.New("time, value, labels, step, counter and the format settings describe a file, so they belong beside file")

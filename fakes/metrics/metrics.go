@@ -85,8 +85,11 @@ type Pod struct {
 // Window implements load.Metrics.
 func (b *Backend) Window() time.Duration { return b.window }
 
-// latest is the time of the latest sample.
-func (b *Backend) latest() time.Duration { return b.kernel.Elapsed().Truncate(b.interval) }
+// ChangedSince tells whether any sample may differ from the one taken at that time.
+func (b *Backend) ChangedSince(at time.Duration) bool { return b.allSettled > at }
+
+// Latest is the time of the latest sample.
+func (b *Backend) Latest() time.Duration { return b.kernel.Elapsed().Truncate(b.interval) }
 
 // Set changes a meter's level from now on.
 func (b *Backend) Set(m *Meter, level int64) {
@@ -146,8 +149,8 @@ func (b *Backend) Stop(p *Pod) {
 // Freeze keeps the latest samples of a node and its pods, until thaw is called.
 func (b *Backend) Freeze(n *Node) (thaw func()) {
 	if n.freezes == 0 {
-		n.frozen = b.sampleOf(n, b.latest())
-		n.frozen.StalledAt = b.kernel.Epoch().Add(b.latest())
+		n.frozen = b.sampleOf(n, b.Latest())
+		n.frozen.StalledAt = b.kernel.Epoch().Add(b.Latest())
 		for _, p := range n.pods {
 			usage, ok := b.PodUsage(p)
 			if p.frozen = nil; ok {
@@ -182,11 +185,11 @@ func (b *Backend) Nodes(_ context.Context, since time.Time, see func(string, loa
 	if b.faults.Check(QueryNodes) != faults.Pass {
 		return time.Time{}, ErrUnavailable
 	}
-	at, known := b.latest(), time.Duration(-1)
+	at, known := b.Latest(), time.Duration(-1)
 	if !since.IsZero() {
 		known = since.Sub(b.kernel.Epoch())
 	}
-	if b.allSettled > known {
+	if b.ChangedSince(known) {
 		for i, settledAt := range b.settledAt {
 			if settledAt > known {
 				see(b.nodes[i].name, b.sampleOf(b.nodes[i], at))
@@ -218,9 +221,12 @@ func (b *Backend) QueryPods() error {
 	return nil
 }
 
-// PodUsage is a pod's latest sample. One that has started since has none.
+// PodUsage is a pod's latest sample. One that has started since has none, nor has nil.
 func (b *Backend) PodUsage(p *Pod) (usage load.Amounts, ok bool) {
-	at := b.latest()
+	if p == nil {
+		return usage, false
+	}
+	at := b.Latest()
 	switch n := p.node; {
 	case n != nil && n.freezes > 0 && p.frozen != nil:
 		return *p.frozen, true

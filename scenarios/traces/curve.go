@@ -151,3 +151,28 @@ func (n noisy) at(t time.Duration) (float64, time.Duration) {
 	swing := float64(draw.Mix(n.seed^draw.Mix(uint64(slot)))>>11)/(1<<52) - 1
 	return value * (1 + float64(n.amplitude*swing)), min(until, slot+n.step)
 }
+
+// Chain plays curves of one trace in turn, each from its first sample. They must
+// be in that order.
+func Chain(parts []Labeled) *Curve {
+	if len(parts) == 1 {
+		return parts[0].Curve
+	}
+	var whole shape = chained(parts)
+	if loop := parts[0].loop; loop.period > 0 {
+		loop.shape = whole
+		whole = loop
+	}
+	return &Curve{whole, parts[0].Curve.factor}
+}
+
+type chained []Labeled
+
+func (c chained) at(t time.Duration) (float64, time.Duration) {
+	next := max(sort.Search(len(c), func(i int) bool { return c[i].From > t }), 1)
+	value, until := c[next-1].Curve.shape.at(t)
+	if next < len(c) {
+		until = min(until, c[next].From)
+	}
+	return value, until
+}

@@ -40,6 +40,8 @@ type Labeled struct {
 	// From and To are the times of its first and last samples.
 	From, To time.Duration
 	Curve    *Curve
+	// loop is how the trace repeats, if it does.
+	loop looped
 }
 
 // Split plays a curve for each combination of the labels' values, in their order.
@@ -64,10 +66,12 @@ func (t *Trace) Split(draws *draw.Source, aggregate string, labels ...string) ([
 		groups[key] = append(groups[key], s)
 	}
 	var split []Labeled
+	loop, _ := t.repeatRecording(nil).(looped)
+	loop.from += time.Duration(t.spec.Shift)
 	for _, key := range slices.Sorted(maps.Keys(groups)) {
 		samples := t.recording.combine(withoutTotals(groups[key]), cmp.Or(t.spec.Aggregate, aggregate))
 		split = append(split, Labeled{
-			Values: strings.Split(key, "\x00"), Series: len(groups[key]), Curve: t.play(samples, draws, key),
+			Values: strings.Split(key, "\x00"), Series: len(groups[key]), loop: loop, Curve: t.play(samples, draws, key),
 			From: samples[0].at.Sub(t.origin) + time.Duration(t.spec.Shift),
 			To:   samples[len(samples)-1].at.Sub(t.origin) + time.Duration(t.spec.Shift),
 		})
@@ -89,8 +93,8 @@ func (t *Trace) loops() bool { return t.spec.Loop || t.spec.Period > 0 }
 
 func (t *Trace) play(samples []sample, draws *draw.Source, subject string) *Curve {
 	var parts added
-	if rec := t.recording; rec != nil {
-		parts = append(parts, t.repeat(&held{samples: samples, origin: t.origin}, rec.first.Sub(t.origin), rec.last.Sub(rec.first)+rec.step))
+	if t.recording != nil {
+		parts = append(parts, t.repeatRecording(&held{samples: samples, origin: t.origin}))
 	}
 	if n := len(t.steps); n > 0 {
 		lastStep := t.steps[n-1].at.Sub(t.steps[max(n-2, 0)].at)
@@ -114,6 +118,11 @@ func (t *Trace) play(samples []sample, draws *draw.Source, subject string) *Curv
 		whole = shifted{whole, time.Duration(t.spec.Shift)}
 	}
 	return &Curve{whole, t.factor}
+}
+
+func (t *Trace) repeatRecording(once shape) shape {
+	rec := t.recording
+	return t.repeat(once, rec.first.Sub(t.origin), rec.last.Sub(rec.first)+rec.step)
 }
 
 func (t *Trace) repeat(once shape, from, length time.Duration) shape {
@@ -236,3 +245,6 @@ func exampleLabel(all []*series) string {
 	}
 	return cmp.Or(example, "LABEL: VALUE")
 }
+
+// IsRecorded tells whether the trace has series from files.
+func (t *Trace) IsRecorded() bool { return t.recording != nil }

@@ -20,7 +20,8 @@ type Library struct {
 	scenario *scenarios.Scenario
 	warn     func(format string, args ...any)
 	// periods are the stretches that the scenario's files cover, in order.
-	periods []period
+	periods   []period
+	histories []period
 }
 
 type period struct{ first, last table.Instant }
@@ -96,8 +97,8 @@ func (l *Library) open(spec *scenarios.Trace) (*Trace, error) {
 	if t.series, err = pick(t.recording.all, folded.Series); err != nil {
 		return nil, folded.Errorf("series of %s: %w", folded.Files[0].Written, err)
 	}
-	t.origin, err = l.originOf(t)
-	return t, err
+	t.origin, err = l.Origin(t.recording.first, folded.Start, folded.Format)
+	return t, folded.Wrap(err)
 }
 
 // fold follows {trace: NAME}, and lays the referring settings over that trace's.
@@ -128,11 +129,17 @@ func (l *Library) fold(spec scenarios.Trace, visited []string) (scenarios.Trace,
 	return base, spec.Name, err
 }
 
-// originOf is the time in the file that is time 0: the one stated, or else the
-// first sample of all the traces whose periods overlap this one's.
-func (l *Library) originOf(t *Trace) (table.Instant, error) {
-	if t.spec.Start != nil {
-		return table.Instant(t.spec.Start.UnixNano()), nil
+// Include makes the span of a history count when traces are aligned. It must come
+// before any trace is loaded.
+func (l *Library) Include(first, last table.Instant) {
+	l.histories = append(l.histories, period{first, last})
+}
+
+// Origin is the time in a file that is time 0: start, if that is stated, or else
+// the first sample of all the files whose periods overlap the one that begins at first.
+func (l *Library) Origin(first table.Instant, start table.Moment, format table.Format) (table.Instant, error) {
+	if start != "" {
+		return format.Instant(start)
 	}
 	if l.periods == nil {
 		if err := l.findPeriods(); err != nil {
@@ -140,11 +147,11 @@ func (l *Library) originOf(t *Trace) (table.Instant, error) {
 		}
 	}
 	for _, p := range l.periods {
-		if p.first <= t.recording.first && t.recording.first <= p.last {
+		if p.first <= first && first <= p.last {
 			return p.first, nil
 		}
 	}
-	return t.recording.first, nil
+	return first, nil
 }
 
 func (l *Library) findPeriods() error {
@@ -152,13 +159,13 @@ func (l *Library) findPeriods() error {
 	slices.SortFunc(specs, func(a, b *scenarios.Trace) int {
 		return cmp.Or(a.Line-b.Line, cmp.Compare(a.Files[0].Written, b.Files[0].Written))
 	})
-	var spans []period
+	spans := slices.Clone(l.histories)
 	for _, spec := range specs {
 		rec, err := recorded(l.scenario, spec)
 		if err != nil {
 			return err
 		}
-		if spec.Start == nil {
+		if spec.Start == "" {
 			spans = append(spans, period{rec.first, rec.last})
 		}
 	}

@@ -2,6 +2,7 @@ package table
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -17,6 +18,20 @@ type Instant int64
 
 // Sub is the time from earlier to i.
 func (i Instant) Sub(earlier Instant) time.Duration { return time.Duration(i - earlier) }
+
+// Moment is a time that a setting states: a date, a number or an offset such as 2h.
+type Moment string
+
+// Instant reads a moment as a cell of a file in this format.
+func (f Format) Instant(moment Moment) (Instant, error) {
+	t := &Table{format: f, decimal: '.'}
+	t.header = []string{"start"}
+	at, err := t.Times(0).Need(&Row{table: t, cells: []string{string(moment)}})
+	if err != nil {
+		return 0, fmt.Errorf("start: %q is not a time; write it like 2025-01-31T14:00:00Z, 1738332000 or 90s", moment)
+	}
+	return at, nil
+}
 
 // Times reads the times of one column.
 type Times struct {

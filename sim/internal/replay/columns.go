@@ -1,0 +1,121 @@
+package replay
+
+import (
+	"cmp"
+	"math"
+	"regexp"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/fleetsim/fleetsim/scenarios"
+	"github.com/fleetsim/fleetsim/scenarios/traces/table"
+)
+
+// The names that NVIDIA's device plugin and feature discovery use.
+const (
+	gpuResource corev1.ResourceName = "nvidia.com/gpu"
+	gpuLabel                        = "nvidia.com/gpu.product"
+)
+
+// finder looks columns up, and keeps the first error.
+type finder struct {
+	table *table.Table
+	err   error
+}
+
+func (f *finder) find(key string, stated table.Column, usual ...string) int {
+	column, err := f.table.Find("columns."+key, stated, usual...)
+	f.err = cmp.Or(f.err, err)
+	return column
+}
+
+func (f *finder) need(key string, stated table.Column, usual ...string) int {
+	column, err := f.table.Need("columns."+key, stated, usual...)
+	f.err = cmp.Or(f.err, err)
+	return column
+}
+
+// size is what a node offers or a pod requests.
+type size struct {
+	cpuMillis, memoryBytes, gpus int64
+	gpuModels                    string
+}
+
+func (s size) resources() corev1.ResourceList {
+	list := corev1.ResourceList{
+		corev1.ResourceCPU:    *resource.NewMilliQuantity(s.cpuMillis, resource.DecimalSI),
+		corev1.ResourceMemory: *resource.NewQuantity(s.memoryBytes, resource.BinarySI),
+	}
+	if s.gpus > 0 {
+		list[gpuResource] = *resource.NewQuantity(s.gpus, resource.DecimalSI)
+	}
+	return list
+}
+
+type sizeColumns struct {
+	cpu, memory, gpu, model int
+	cpuUnit, memoryUnit     table.Unit
+}
+
+// findSize looks for the GPU columns by their usual names only if no size column is
+// stated, as a scenario that leaves them out may well have no GPUs.
+func (f *finder) findSize(stated scenarios.SizeColumns, units scenarios.HistoryUnits) sizeColumns {
+	c := sizeColumns{
+		cpu:    f.find("cpu", stated.CPU, "cpu", "cpu_milli", "cpus", "cores", "vcpus"),
+		memory: f.find("memory", stated.Memory, "memory", "memory_mib", "memory_gib", "memory_bytes", "mem"),
+		gpu:    f.find("gpu", stated.GPU), model: f.find("gpuModel", stated.GPUModel),
+	}
+	if stated == (scenarios.SizeColumns{}) {
+		c.gpu, c.model = f.table.Named("gpu", "gpus", "num_gpu"), f.table.Named("gpu_spec", "gpu_model", "model")
+	}
+	c.cpuUnit, c.memoryUnit = cmp.Or(units.CPU, f.table.Unit(c.cpu)), cmp.Or(units.Memory, f.table.Unit(c.memory))
+	return c
+}
+
+func (c *sizeColumns) read(row *table.Row) (s size, err error) {
+	const mostCores, mebibyte = 10_000, 1 << 20
+	cores, err := amountOf(row, c.cpu, c.cpuUnit, table.Cores)
+	if err != nil {
+		return s, err
+	}
+	bytes, err := amountOf(row, c.memory, c.memoryUnit, table.Bytes)
+	if err != nil {
+		return s, err
+	}
+	gpus, err := amountOf(row, c.gpu, table.Unit{}, table.Plain)
+	switch {
+	case cores > mostCores:
+		err = row.Errorf(c.cpu, "%s cores are more than any machine has; add units: {cpu: m}", row.Text(c.cpu))
+	case bytes > 0 && bytes < mebibyte && c.memoryUnit.IsZero() && !strings.ContainsAny(row.Text(c.memory), "iB"):
+		err = row.Errorf(c.memory, "%s would be bytes; add units: {memory: Mi}, or whichever unit is meant", row.Text(c.memory))
+	}
+	return size{int64(math.Round(cores * 1000)), int64(math.Round(bytes)), int64(math.Ceil(gpus)), row.Text(c.model)}, err
+}
+
+// amountOf is 0 for a gap.
+func amountOf(row *table.Row, column int, unit table.Unit, want table.Measure) (float64, error) {
+	const largest = 1 << 50
+	amount, _, err := row.Amount(column)
+	value, measure := amount.In(unit)
+	if err == nil && (value < 0 || value > largest || measure != want && measure != table.Plain) {
+		err = row.Errorf(column, "%q is not an amount of %v; correct it, or name another column", row.Text(column), want)
+	}
+	return value, err
+}
+
+var notInNames = regexp.MustCompile(`[^a-z0-9.]+`)
+
+// nameOf makes a cell a name that Kubernetes accepts: Job_7 becomes job-7.
+func nameOf(row *table.Row, column int) (string, error) {
+	name := row.Text(column)
+	if strings.ContainsFunc(name, func(r rune) bool { return r != '-' && (r < 'a' || r > 'z') && (r < '0' || r > '9') }) {
+		name = strings.Trim(notInNames.ReplaceAllString(strings.ToLower(name), "-"), "-.")
+	}
+	if len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return "", row.Errorf(column, "%.60q cannot be made a Kubernetes name; give it lower-case letters and digits", row.Text(column))
+	}
+	return strings.Clone(name), nil
+}

@@ -18,7 +18,7 @@ type Outcome struct {
 // Kept returns what a batch must keep of a report to show it in any short format.
 func Kept(report *record.Report) *record.Report {
 	kept := Trimmed(report, mostJSONRows)
-	kept.Charts = nil
+	kept.Charts, kept.HeatMaps = nil, nil
 	return kept
 }
 

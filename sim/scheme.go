@@ -9,6 +9,7 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1alpha1"
 
+	"github.com/fleetsim/fleetsim/core/nodescore"
 	"github.com/fleetsim/fleetsim/core/tidbcluster/tidbapi"
 	"github.com/fleetsim/fleetsim/fakes/kube/apiserver"
 )
@@ -17,7 +18,7 @@ import (
 // scheme beside them. Runs share the user's, so it is only read.
 func newScheme(users *runtime.Scheme) *runtime.Scheme {
 	scheme := apiserver.NewScheme()
-	systems := runtime.NewSchemeBuilder(tidbapi.AddToScheme, mcs.Install)
+	systems := runtime.NewSchemeBuilder(tidbapi.AddToScheme, nodescore.AddToScheme, mcs.Install)
 	utilruntime.Must(systems.AddToScheme(scheme))
 	if users == nil {
 		return scheme

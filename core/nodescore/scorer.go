@@ -90,7 +90,7 @@ func (s *scorer) round(ctx context.Context) {
 	if policy := s.object.Spec.Policy(); policy != s.policy {
 		s.policy, s.regroup = policy, true
 	}
-	if !s.object.Spec.Off() && s.nodes.Refresh(ctx, s.rate) != nil || s.object == nil {
+	if !s.object.Spec.IsEmpty() && s.nodes.Refresh(ctx, s.rate) != nil || s.object == nil {
 		return
 	}
 	if s.regroup {
@@ -156,11 +156,11 @@ func (s *scorer) list(n *node, r load.Resource, above bool) {
 
 func (s *scorer) publish(ctx context.Context) {
 	object, gauges := s.object.DeepCopy(), Gauges{Pool: len(s.pool)}
-	if object.Spec.Off() && object.Status.UpdateTime.IsZero() {
+	if object.Spec.IsEmpty() && object.Status.UpdateTime.IsZero() {
 		s.observer.Gauged(gauges)
 		return
 	}
-	if object.Status = (Status{}); !object.Spec.Off() {
+	if object.Status = (Status{}); !object.Spec.IsEmpty() {
 		object.Status = Status{
 			ResourceNodeScore: s.resourceScores.publish(s.pool), SchedulerNodeScore: s.schedulerScores.publish(s.pool),
 			UpdateTime: metav1.NewTime(s.env.Clock.Now()), SampleTime: metav1.NewTime(s.nodes.SampledAt),

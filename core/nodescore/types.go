@@ -76,8 +76,8 @@ func (r *ResourceSpec) UnmarshalJSON(data []byte) error {
 	return r.Validate()
 }
 
-// Off tells whether neither resource is set.
-func (s Spec) Off() bool { return s.CPU == nil && s.Memory == nil }
+// IsEmpty tells whether neither resource is set.
+func (s Spec) IsEmpty() bool { return s.CPU == nil && s.Memory == nil }
 
 // Policy is a Spec with its defaults filled in.
 type Policy struct {

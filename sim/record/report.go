@@ -28,9 +28,10 @@ type Report struct {
 	// Assumed lists what the input left out and had to be inferred.
 	Assumed  []Note    `json:"assumed"`
 	Sections []Section `json:"sections"`
-	// Charts and Marks are collected only on request, for the HTML report.
-	Charts []*Chart `json:"-"`
-	Marks  []Mark   `json:"-"`
+	// Charts, Marks and HeatMaps are collected only on request, for the HTML report.
+	Charts   []*Chart  `json:"-"`
+	HeatMaps []HeatMap `json:"-"`
+	Marks    []Mark    `json:"-"`
 }
 
 // Expectation is the verdict on one entry of a scenario's expect list.

@@ -69,7 +69,7 @@ func (c *cluster) follow() {
 		if object := follower.See(old, current); object != nil {
 			spec = object.Spec
 		}
-		c.scoring = c.scoring || !spec.Off()
+		c.scoring = c.scoring || !spec.IsEmpty()
 		c.ledger.SetThresholds(spec.Policy())
 	}
 	objects := store.Of[nodescore.NodeScore](c.Store)
@@ -91,7 +91,7 @@ func (c *cluster) createObject() error {
 		object := &nodescore.NodeScore{ObjectMeta: metav1.ObjectMeta{Name: nodescore.DefaultName}, Spec: c.scorer.Spec}
 		return c.API.Apply(object.DeepCopy())
 	}
-	if !c.scorer.Spec.Off() {
+	if !c.scorer.Spec.IsEmpty() {
 		for _, object := range objects.List() {
 			objects.Edit(object, func(edited *nodescore.NodeScore) { edited.Spec = c.scorer.Spec })
 		}

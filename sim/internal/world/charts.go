@@ -8,9 +8,13 @@ import (
 )
 
 type charts struct {
-	all   []*record.Chart
-	lines []line
-	marks []record.Mark
+	// Charting tells whether charts were asked for.
+	Charting bool
+
+	heatMaps []func() record.HeatMap
+	all      []*record.Chart
+	lines    []line
+	marks    []record.Mark
 }
 
 type line struct {
@@ -38,5 +42,13 @@ func (c *charts) SampleCharts(at time.Duration) {
 	}
 }
 
+// HeatMap adds one that build makes at the end, if charts were asked for.
+func (c *charts) HeatMap(build func() record.HeatMap) { c.heatMaps = append(c.heatMaps, build) }
+
 // Draw puts what was sampled in the report.
-func (c *charts) Draw(report *record.Report) { report.Charts, report.Marks = c.all, c.marks }
+func (c *charts) Draw(report *record.Report) {
+	report.Charts, report.Marks = c.all, c.marks
+	for _, build := range c.heatMaps {
+		report.HeatMaps = append(report.HeatMaps, build())
+	}
+}

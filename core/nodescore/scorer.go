@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/fleetsim/fleetsim/core/control"
 	"github.com/fleetsim/fleetsim/core/load"
@@ -48,6 +49,7 @@ type scorer struct {
 	observer Observer
 	nodes    *load.Nodes[rating]
 	object   *NodeScore
+	written  string // the resourceVersion of its latest write
 
 	policy Policy
 	// regroup is set when the pool has to be made again; touched holds the nodes
@@ -170,11 +172,21 @@ func (s *scorer) publish(ctx context.Context) {
 			*object.Status.NodeNeedEvict.Of(r), gauges.NeedEvict[r] = listing, len(listing.Names)
 		}
 	}
-	// The status has one writer, so a cache that lags must not cause a conflict.
-	object.ResourceVersion = ""
-	if s.env.Client.Status().Update(ctx, object) == nil {
+	if s.write(ctx, object) == nil {
 		s.observer.Gauged(gauges)
 	}
+}
+
+// write goes by the version that it last wrote if the watch, which may lag, has an older one.
+func (s *scorer) write(ctx context.Context, object *NodeScore) error {
+	if order, err := resourceversion.CompareResourceVersion(s.written, object.ResourceVersion); err == nil && order > 0 {
+		object.ResourceVersion = s.written
+	}
+	err := s.env.Client.Status().Update(ctx, object)
+	if err == nil {
+		s.written = object.ResourceVersion
+	}
+	return err
 }
 
 // column holds a value, or none, for each node of the pool.

@@ -8,7 +8,9 @@ import (
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/budget"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/daemonset"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/deployment"
+	"github.com/fleetsim/fleetsim/fakes/kube/internal/endpoints"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/garbage"
+	"github.com/fleetsim/fleetsim/fakes/kube/internal/job"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/loop"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/nodelife"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/owned"
@@ -62,7 +64,9 @@ func New(api *apiserver.Server, config Config) *Cluster {
 	daemonset.Start(env)
 	deployment.Start(env, replicaset.Start(env))
 	statefulset.Start(env, storage)
+	job.Start(env)
 	budget.Start(env)
+	endpoints.Start(env)
 	return c
 }
 

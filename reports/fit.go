@@ -23,7 +23,7 @@ func FitText(w io.Writer, fit *record.Fit) error {
 	if fit.Count == 1 {
 		copies, verb = "copy", "fits"
 	}
-	var p textPage
+	p := textPage{rows: screenLines}
 	p.line("%d more %s of %s %s. Each requests %s.", fit.Count, copies, Printable(fit.Pod), verb, Printable(strings.Join(requests, ", ")))
 	p.line("The next does not: %s", Printable(fit.Message))
 	table := record.Table{Columns: []string{"node", "pool", "zone", "copies"}}

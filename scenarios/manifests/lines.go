@@ -3,6 +3,7 @@ package manifests
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"io"
 )
 
@@ -63,7 +64,10 @@ type withoutLogs struct {
 	err     error
 }
 
-var logsStart, logsEnd = []byte("==== START logs for "), []byte("==== END logs for ")
+var (
+	logsStart, logsEnd = []byte("==== START logs for "), []byte("==== END logs for ")
+	lastWords          = []byte("Cluster info dumped to ")
+)
 
 func (w *withoutLogs) Read(p []byte) (n int, err error) {
 	for n < len(p) && (len(w.pending) > 0 || w.err == nil) {
@@ -80,10 +84,10 @@ func (w *withoutLogs) Read(p []byte) (n int, err error) {
 }
 
 func (w *withoutLogs) next() {
-	if w.pending, w.err = w.lines.ReadSlice('\n'); w.err == bufio.ErrBufferFull { //nolint:errorlint // returned as it is
+	if w.pending, w.err = w.lines.ReadSlice('\n'); errors.Is(w.err, bufio.ErrBufferFull) {
 		w.err = nil
 	}
-	if w.inLogs || bytes.HasPrefix(w.pending, logsStart) {
+	if w.inLogs || bytes.HasPrefix(w.pending, logsStart) || bytes.HasPrefix(w.pending, lastWords) {
 		w.inLogs = !bytes.Contains(w.pending, logsEnd)
 		w.pending = w.pending[len(bytes.TrimSuffix(w.pending, newline)):]
 	}

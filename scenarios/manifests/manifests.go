@@ -145,7 +145,7 @@ var (
 )
 
 func (r *Reader) read(stream io.Reader, name, shown string, inFolder bool) error {
-	text := bufio.NewReaderSize(source.UTF8(stream), headBytes)
+	text := bufio.NewReaderSize(&withoutLogs{lines: bufio.NewReaderSize(source.UTF8(stream), headBytes)}, headBytes)
 	head, err := text.Peek(headBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return source.Pos{File: name}.Wrap(err)
@@ -155,7 +155,7 @@ func (r *Reader) read(stream io.Reader, name, shown string, inFolder bool) error
 		split = splitJSON
 	}
 	file, start := r.newFile(name, shown), source.Pos{File: name, Line: 1}
-	err = file.finish(split(&withoutLogs{lines: text}, piece{pos: start}, file.add))
+	err = file.finish(split(text, piece{pos: start}, file.add))
 	switch {
 	case file.isManifest || err != nil && !stranger:
 		return err

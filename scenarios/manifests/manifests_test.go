@@ -71,8 +71,9 @@ func TestLayouts(t *testing.T) {
 		"Helm's notice":   {"Pulled: chart:1\nDigest: sha256:0\n---\n" + yamlPod, "Pod/a:4"},
 		"custom kind":     {"apiVersion: example.com/v1\nkind: Deployment\nmetadata: {name: a}\n", "Deployment/a:1"},
 		"cluster-info dump": {
-			podA + "\n==== START logs for container c of pod default/a ====\n{not: JSON\nno newline==== END logs for container c of pod default/a ====\n" + podB,
-			"Pod/a:1 Pod/b:5",
+			podA + "\n==== START logs for container c of pod default/a ====\n{not: JSON\n---\n==== END logs for container c of pod default/a ====\n" + podB +
+				"\nCluster info dumped to standard output\n",
+			"Pod/a:1 Pod/b:6",
 		},
 	} {
 		t.Run(name, func(t *testing.T) { assert.Equal(t, c.want, strings.Join(summary(read(t, c.text)), " ")) })
@@ -122,6 +123,7 @@ func TestErrorsGiveLineAndCauseButNoValue(t *testing.T) {
 		"mistyped kind":     {"apiVersion: apps/v1\nkind: Deploymnet\n", `unknown kind "Deploymnet"; did you mean "Deployment"?`},
 		"wrong group":       {"apiVersion: v1\nkind: Deployment\n", "a Deployment has apiVersion apps/v1"},
 		"no separator":      {yamlPod + yamlPod, "in:5: kind is given twice"},
+		"two in a document": {"# comment\n" + podA + "\n" + podB, "not valid YAML"},
 		"tab":               {yamlPod + "---\nspec:\n\ta: 1\n", "in:6: not valid YAML"},
 		"Helm template":     {"apiVersion: v1\nkind: Pod\nmetadata:\n  name: {{ .Release.Name }}\n", "helm template"},
 		"aliases":           {yamlPod + bomb, "raise limits.aliasNodes"},

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"maps"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -78,7 +79,7 @@ func (r *Redactor) Redact(obj client.Object) {
 	switch typed := obj.(type) {
 	case *unstructured.Unstructured:
 		if typed.GetKind() != "CustomResourceDefinition" {
-			r.redactAny(typed.Object)
+			r.RedactContent(typed.Object)
 		}
 	case *appsv1.ControllerRevision:
 		r.redactTyped(obj)
@@ -96,7 +97,7 @@ func (r *Redactor) redactTyped(obj client.Object) {
 	bare := content{"metadata": content{"name": obj.GetName(), "namespace": obj.GetNamespace()}}
 	fields, err := converter.ToUnstructured(obj)
 	before := runtime.DeepCopyJSON(fields)
-	if r.redactAny(fields); err == nil && reflect.DeepEqual(before, fields) {
+	if r.RedactContent(fields); err == nil && reflect.DeepEqual(before, fields) {
 		return
 	}
 	if target.SetZero(); err != nil || converter.FromUnstructured(fields, obj) != nil {
@@ -116,10 +117,13 @@ func (r *Redactor) redactAnnotations(annotations map[string]string) {
 	}
 }
 
-// repeatsObject knows the annotations in which tools keep a copy of the manifest.
+// repeatsObject knows the annotations in which tools keep a copy of the manifest,
+// or of the command that changed it.
 func repeatsObject(annotation string) bool {
 	return strings.Contains(annotation, "last-applied") || strings.Contains(annotation, "last-handled-configuration") ||
-		annotation == "kapp.k14s.io/original" || annotation == "objectset.rio.cattle.io/applied"
+		slices.Contains([]string{
+			"kapp.k14s.io/original", "objectset.rio.cattle.io/applied", "openshift.io/encoded-deployment-config", "kubernetes.io/change-cause",
+		}, annotation)
 }
 
 // scrub removes what no run needs, whether secret or merely large.
@@ -132,12 +136,28 @@ func scrub(obj client.Object) {
 	switch typed := obj.(type) {
 	case *corev1.Pod:
 		dropTokenVolume(typed)
+		scrubStatuses(typed.Status.InitContainerStatuses)
+		scrubStatuses(typed.Status.ContainerStatuses)
+		typed.Status.EphemeralContainerStatuses = nil
 	case *corev1.Secret:
 		maps.DeleteFunc(typed.Annotations, func(key, _ string) bool { return !strings.HasPrefix(key, "helm.sh/") })
 		for key := range typed.Data {
 			typed.Data[key] = []byte{}
 		}
 		typed.StringData = nil
+	}
+}
+
+// scrubStatuses drops a container's last words, which may be the end of its log.
+func scrubStatuses(statuses []corev1.ContainerStatus) {
+	for i := range statuses {
+		status := &statuses[i]
+		status.VolumeMounts = nil
+		for _, ended := range [...]*corev1.ContainerStateTerminated{status.State.Terminated, status.LastTerminationState.Terminated} {
+			if ended != nil {
+				ended.Message = ""
+			}
+		}
 	}
 }
 

@@ -11,13 +11,14 @@ import (
 // envKey matches what custom kinds call their variables: env, extraEnv, envVars.
 var envKey = regexp.MustCompile(`(^env|Env|_env)(s|Vars|_vars|ironment|ironmentVariables|Variables)?$`)
 
-// redactAny finds secrets by their shape, at any depth of a custom resource. It goes
-// by key, so that tokens do not depend on the order of a map.
-func (r *Redactor) redactAny(value any) {
+// RedactContent finds secrets by their shape, in place, at any depth of decoded JSON
+// or YAML: a custom resource, or a part of a scenario such as a podSpec. It goes by
+// key, so that tokens do not depend on the order of a map.
+func (r *Redactor) RedactContent(value any) {
 	switch typed := value.(type) {
 	case []any:
 		for _, item := range typed {
-			r.redactAny(item)
+			r.RedactContent(item)
 		}
 	case content:
 		container, _ := typed["name"].(string)
@@ -34,7 +35,7 @@ func (r *Redactor) redactAny(value any) {
 			case envKey.MatchString(key):
 				r.redactAnyEnv(container, typed[key])
 			default:
-				r.redactAny(typed[key])
+				r.RedactContent(typed[key])
 			}
 		}
 	}
@@ -74,7 +75,7 @@ func (r *Redactor) redactAnyEnv(container string, env any) {
 		switch value := byName[name].(type) {
 		case content:
 			hide(value, "value", name)
-			r.redactAny(value)
+			r.RedactContent(value)
 		case []any:
 			r.redactAnyEnv(container, value)
 		case bool:

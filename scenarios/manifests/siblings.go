@@ -59,9 +59,4 @@ func dropTokenVolume(pod *corev1.Pod) {
 			container.VolumeMounts = nil
 		}
 	}
-	for _, statuses := range [][]corev1.ContainerStatus{pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses} {
-		for i := range statuses {
-			statuses[i].VolumeMounts = nil
-		}
-	}
 }

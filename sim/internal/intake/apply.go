@@ -9,6 +9,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fleetsim/fleetsim/fakes/kube/store"
 	"github.com/fleetsim/fleetsim/scenarios"
 	"github.com/fleetsim/fleetsim/scenarios/manifests"
 	"github.com/fleetsim/fleetsim/sim/internal/world"
@@ -120,6 +121,10 @@ func (b *batch) apply() error {
 	return fresh.submit(func(item manifests.Item) error {
 		if item.Object.GetName() == "" {
 			return b.API.Create(item.Object)
+		}
+		// Helm runs a hook afresh, where kubectl would fail on its immutable spec.
+		if kind := item.GVK.Kind; item.Object.GetAnnotations()["helm.sh/hook"] != "" && (kind == "Job" || kind == "Pod") {
+			b.API.Table(item.GVK).Remove(store.KeyOf(item.Object))
 		}
 		if err := b.API.Apply(item.Object); err != nil {
 			return err

@@ -2,6 +2,7 @@ package intake
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 	"github.com/fleetsim/fleetsim/scenarios"
 	"github.com/fleetsim/fleetsim/scenarios/source"
+	"github.com/fleetsim/fleetsim/sim/internal/census"
 	"github.com/fleetsim/fleetsim/sim/internal/world"
 )
 
@@ -40,7 +42,8 @@ func (s *System) prepareDelete(e *world.Event, target *scenarios.Delete) (world.
 		key.Namespace = cmp.Or(target.Namespace, metav1.NamespaceDefault)
 	}
 	name, names := strings.TrimPrefix(key.String(), "/"), c.knownNames(kind)
-	known := slices.Contains(names, name)
+	id := census.WorkloadID{Kind: gvk.Kind, Namespace: key.Namespace, Name: key.Name}
+	known := slices.Contains(names, name) || len(c.setsNaming(id)) > 0
 	if !known && slices.Contains(madeByUsers, gvk.Kind) && !c.hasOperators() {
 		return nil, source.Unknown(gvk.Kind, name, names)
 	}
@@ -49,7 +52,13 @@ func (s *System) prepareDelete(e *world.Event, target *scenarios.Delete) (world.
 	}
 	return func() error {
 		if obj := kind.Get(key); obj != nil {
-			return c.API.Delete(store.ShallowCopy(obj), metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)})
+			return c.API.Delete(obj, metav1.DeleteOptions{})
+		}
+		if sets := c.setsNaming(id); len(sets) > 0 { // the dump has them, but not their Deployment
+			for _, set := range sets {
+				err = errors.Join(err, c.API.Delete(set, metav1.DeleteOptions{}))
+			}
+			return err
 		}
 		if !known {
 			return source.Unknown(gvk.Kind, name, c.knownNames(kind))

@@ -22,6 +22,9 @@ import (
 // assumeNodes makes the nodes that bound pods name, each just large enough: spare
 // room that nobody has seen would hide a shortage.
 func (b *batch) assumeNodes() {
+	for node := range each[*corev1.Node](b) {
+		b.assumePodSlots(node)
+	}
 	assumed := map[string]*corev1.Node{}
 	for pod, item := range each[*corev1.Pod](b) {
 		name := pod.Spec.NodeName
@@ -50,6 +53,15 @@ func (b *batch) assumeNodes() {
 	}
 	for _, node := range assumed {
 		node.Status.Capacity = node.Status.Allocatable.DeepCopy()
+	}
+}
+
+// assumePodSlots gives a node that was written without any the kubelet's default.
+func (b *batch) assumePodSlots(node *corev1.Node) {
+	b.API.Default(node)
+	if _, given := node.Status.Allocatable[corev1.ResourcePods]; !given && len(node.Status.Allocatable) > 0 {
+		node.Status.Allocatable[corev1.ResourcePods] = resource.MustParse("110")
+		b.World.Assume("room for 110 pods on a node that gives no number", node.Name)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
+	"github.com/fleetsim/fleetsim/scenarios"
 	"github.com/fleetsim/fleetsim/scenarios/manifests"
 )
 
@@ -99,10 +100,12 @@ func (b *batch) assumeVolume(claim *corev1.PersistentVolumeClaim, user manifests
 		},
 		Status: corev1.PersistentVolumeStatus{Phase: corev1.VolumeBound},
 	}
-	zone := ""
+	zone, label := "", corev1.LabelTopologyZone
 	if len(hosts) > 0 && len(spec.AccessModes) == 1 && spec.AccessModes[0] != corev1.ReadWriteMany && spec.AccessModes[0] != corev1.ReadOnlyMany {
 		if node := find[corev1.Node](b, "", hosts[0]); node != nil {
-			zone = node.Labels[corev1.LabelTopologyZone]
+			if zone = scenarios.ZoneOf(node.Labels); node.Labels[label] == "" {
+				label = corev1.LabelFailureDomainBetaZone
+			}
 		}
 	}
 	if zone == "" {
@@ -110,7 +113,7 @@ func (b *batch) assumeVolume(claim *corev1.PersistentVolumeClaim, user manifests
 		return
 	}
 	volume.Spec.NodeAffinity = &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
-		MatchExpressions: []corev1.NodeSelectorRequirement{{Key: corev1.LabelTopologyZone, Operator: corev1.NodeSelectorOpIn, Values: []string{zone}}},
+		MatchExpressions: []corev1.NodeSelectorRequirement{{Key: label, Operator: corev1.NodeSelectorOpIn, Values: []string{zone}}},
 	}}}}
 	b.assume("volume in the zone of its pod", volume, user)
 }

@@ -20,6 +20,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/fleetsim/fleetsim/fakes/kube/internal/schedule"
+	"github.com/fleetsim/fleetsim/fakes/kube/kubelet"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 )
 
@@ -75,7 +77,7 @@ func validate(obj store.Object) field.ErrorList {
 	spec := field.NewPath("spec")
 	switch obj := obj.(type) {
 	case *corev1.Pod:
-		problems := validatePodSpec(&obj.Spec, spec)
+		problems := append(validatePodSpec(&obj.Spec, spec), validateBehaviour(obj.Annotations, nil)...)
 		if obj.Spec.NodeName != "" && len(obj.Spec.SchedulingGates) > 0 {
 			problems = append(problems, field.Forbidden(spec.Child("nodeName"), "cannot be set until all schedulingGates have been cleared"))
 		}
@@ -95,7 +97,11 @@ func validate(obj store.Object) field.ErrorList {
 	case *batchv1.Job:
 		return validateJob(&obj.Spec, spec)
 	case *batchv1.CronJob:
-		return validateJob(&obj.Spec.JobTemplate.Spec, spec.Child("jobTemplate", "spec"))
+		problems := validateJob(&obj.Spec.JobTemplate.Spec, spec.Child("jobTemplate", "spec"))
+		if _, err := schedule.Parse(&obj.Spec); err != nil {
+			problems = append(problems, field.Invalid(spec, field.OmitValueType{}, err.Error()))
+		}
+		return problems
 	case *policyv1.PodDisruptionBudget:
 		return validateBudget(&obj.Spec, spec)
 	case *autoscalingv2.HorizontalPodAutoscaler:
@@ -112,6 +118,7 @@ func validateWorkload(replicas *int32, selector *metav1.LabelSelector, template 
 	problems := slices.Concat(
 		notNegative(replicas, spec.Child("replicas")),
 		validatePodSpec(&template.Spec, podSpec),
+		validateBehaviour(template.Annotations, spec.Child("template")),
 		oneOf(template.Spec.RestartPolicy, podSpec.Child("restartPolicy"), corev1.RestartPolicyAlways),
 		metavalidation.ValidateLabels(template.Labels, podLabels),
 	)
@@ -124,6 +131,14 @@ func validateWorkload(replicas *int32, selector *metav1.LabelSelector, template 
 		return append(problems, field.Invalid(podLabels, template.Labels, "`selector` does not match template `labels`"))
 	}
 	return problems
+}
+
+// validateBehaviour checks the annotations that tell the fake kubelet how a pod behaves.
+func validateBehaviour(annotations map[string]string, pod *field.Path) field.ErrorList {
+	if err := kubelet.CheckAnnotations(annotations); err != nil {
+		return field.ErrorList{field.Invalid(pod.Child("metadata"), field.OmitValueType{}, err.Error())}
+	}
+	return nil
 }
 
 func validateStrategy(strategy appsv1.DeploymentStrategy) field.ErrorList {
@@ -161,6 +176,7 @@ func validateJob(job *batchv1.JobSpec, path *field.Path) field.ErrorList {
 		notNegative(job.Parallelism, path.Child("parallelism")),
 		notNegative(job.Completions, path.Child("completions")),
 		validatePodSpec(&job.Template.Spec, podSpec),
+		validateBehaviour(job.Template.Annotations, path.Child("template")),
 		oneOf(job.Template.Spec.RestartPolicy, podSpec.Child("restartPolicy"), corev1.RestartPolicyOnFailure, corev1.RestartPolicyNever),
 	)
 }

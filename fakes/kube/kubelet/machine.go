@@ -165,14 +165,16 @@ func (k *Kubelet) restoreMirror(m *machine, gone *corev1.Pod) {
 		return
 	}
 	k.loop.Soon(func() {
-		namespace := k.namespaces.Get("", gone.Namespace)
-		if m.off || namespace == nil || namespace.DeletionTimestamp != nil {
+		if namespace := k.namespaces.Get("", gone.Namespace); m.off || m.node == nil || namespace != nil && namespace.DeletionTimestamp != nil {
 			return
 		}
 		mirror := *gone
 		mirror.ObjectMeta = metav1.ObjectMeta{
-			Namespace: gone.Namespace, Name: gone.Name,
-			Labels: gone.Labels, Annotations: gone.Annotations, OwnerReferences: gone.OwnerReferences,
+			Namespace: gone.Namespace, Name: gone.Name, Labels: gone.Labels, Annotations: gone.Annotations,
+			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(m.node, k.nodes.GVK)},
+		}
+		if !podstate.Ready(gone) {
+			mirror.Status = corev1.PodStatus{Phase: corev1.PodPending, QOSClass: gone.Status.QOSClass}
 		}
 		_ = k.pods.Create(&mirror) // If the name has been taken, there is a copy already.
 	})

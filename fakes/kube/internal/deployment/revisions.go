@@ -72,24 +72,18 @@ func (r *rollout) hasTemplate(rs *appsv1.ReplicaSet) bool {
 	return owned.SameTemplate(&mine, &theirs)
 }
 
-// dumpedCurrent finds the ReplicaSet that was current when a dump was taken. Templates
-// cannot tell: defaults differ between releases, values get redacted, and a
-// ReplicaSet that was inferred from its pods has what admission added to them.
+// dumpedCurrent finds the ReplicaSet that was current when a dump was taken, where
+// templates cannot tell: defaults differ between releases, and values get redacted.
 func (r *rollout) dumpedCurrent() int {
 	d := r.d
 	unrolled := d.Status.ObservedGeneration > 0 && (d.Status.ObservedGeneration < d.Generation || d.Spec.Paused && d.Status.UpdatedReplicas == 0)
-	if unrolled || slices.ContainsFunc(r.old, r.hasTemplate) {
+	if revision(d) == 0 || unrolled || slices.ContainsFunc(r.old, r.hasTemplate) {
 		return -1
 	}
-	for i, rs := range slices.Backward(r.old) {
-		if theirs, known := annotated(rs, revisionKey); (!known || theirs == revision(d)) && owned.SameContainers(&d.Spec.Template.Spec, &rs.Spec.Template.Spec) {
-			return i
-		}
-	}
-	if d.Status.ObservedGeneration > 0 && d.Status.UpdatedReplicas == d.Status.Replicas && len(r.old) == 1 && revision(r.old[0]) == 0 {
-		return 0
-	}
-	return -1
+	// Other containers mean that someone has edited the dump, to see the rollout.
+	return slices.IndexFunc(r.old, func(rs *appsv1.ReplicaSet) bool {
+		return revision(rs) == revision(d) && owned.SameContainers(&d.Spec.Template.Spec, &rs.Spec.Template.Spec)
+	})
 }
 
 func (r *rollout) nextRevision() int32 {

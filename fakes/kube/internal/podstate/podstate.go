@@ -87,11 +87,9 @@ func Disruption(reason, message string) corev1.PodCondition {
 
 // OnNode lists the pods that are bound to a node, by key.
 func OnNode(pods store.Table[*corev1.Pod], node string) []*corev1.Pod {
-	return store.Typed[*corev1.Pod](pods.Index("bound to", func(obj store.Object) []string {
-		if pod, _ := obj.(*corev1.Pod); pod.Spec.NodeName != "" {
-			return []string{pod.Spec.NodeName}
-		}
-		return nil
+	return store.Typed[*corev1.Pod](pods.Index("spec.nodeName", func(obj store.Object) []string {
+		pod, _ := obj.(*corev1.Pod)
+		return []string{pod.Spec.NodeName}
 	}).List(node))
 }
 

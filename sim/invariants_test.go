@@ -28,7 +28,7 @@ func sabotaged(ctx context.Context, t *testing.T, harm func(c *world.Cluster, po
 	require.NoError(t, err)
 	scenario, err := doc.Scenario()
 	require.NoError(t, err)
-	return withWorld(scenario, Options{}, func(r *run) error {
+	return withWorld(ctx, scenario, Options{}, func(r *run) error {
 		k, c := r.world.Kernel, r.world.Clusters[0]
 		k.At(time.Minute, func() {
 			k.Start("scheduler", func(context.Context) { harm(c, store.Of[corev1.Pod](c.Store)) })

@@ -60,7 +60,9 @@ func TestDocsCommands(t *testing.T) {
 }
 
 func runCommands(t *testing.T, dir, block string) {
-	block = strings.NewReplacer("\\\n", " ", "go run ./cmd/simulate", "simulate").Replace(block)
+	examples, err := filepath.Abs("../../scenarios/examples")
+	require.NoError(t, err)
+	block = strings.NewReplacer("\\\n", " ", "go run ./cmd/simulate", "simulate", "scenarios/examples", strconv.Quote(examples)).Replace(block)
 	for line := range strings.Lines(block) {
 		if !strings.Contains(line, "simulate ") && !strings.HasPrefix(line, "kubectl ") || strings.HasPrefix(line, "go ") {
 			continue

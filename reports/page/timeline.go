@@ -15,8 +15,9 @@ import (
 const plotSize = 1000
 
 const (
-	mostLines  = 8
-	mostCharts = 16
+	mostLines    = 8
+	mostCharts   = 16
+	mostHeatMaps = 4
 )
 
 type timelineView struct {
@@ -24,6 +25,7 @@ type timelineView struct {
 	Ticks   []markView
 	Marks   []markView
 	Charts  []chartView
+	Heats   []heatView
 }
 
 type markView struct {
@@ -69,6 +71,11 @@ func newTimeline(report *record.Report) timelineView {
 	for _, chart := range report.Charts {
 		if drawn := newChart(chart, length); drawn.Top > 0 && len(view.Charts) < mostCharts {
 			view.Charts = append(view.Charts, drawn)
+		}
+	}
+	for _, heat := range report.HeatMaps {
+		if len(heat.Rows) > 0 && len(view.Heats) < mostHeatMaps {
+			view.Heats = append(view.Heats, newHeat(heat))
 		}
 	}
 	return view

@@ -16,6 +16,7 @@ import (
 
 // Main runs the command line, with options for every run, and exits.
 func Main(options sim.Options) {
+	paceCollector()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // so a second Ctrl-C ends the process at once
 	os.Exit(Execute(ctx, options, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
@@ -28,7 +29,7 @@ func Execute(ctx context.Context, options sim.Options, args []string, stdin io.R
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	err := root.ExecuteContext(ctx)
+	err := profiled(func() error { return root.ExecuteContext(ctx) })
 	a.complain(err)
 	return exitCode(err)
 }

@@ -2,6 +2,7 @@ package haplacement
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -76,10 +77,15 @@ func (p *plugin) checkLock(cluster *tidbapi.TidbCluster, group cache.Group, atte
 		}
 		p.blocked[group] = true
 		p.observer.Blocked(group, pod.Name, holder)
-		if state == vanished {
-			return fmt.Errorf("waiting for Pod %s/%s scheduling: pod %q not found", pod.Namespace, holder, holder)
+		waiting := fmt.Sprintf("waiting for Pod %s/%s scheduling", pod.Namespace, holder)
+		switch state {
+		case binding:
+			return scheduler.NotYet(waiting)
+		case vanished:
+			return fmt.Errorf("%s: pod %q not found", waiting, holder)
+		default:
+			return errors.New(waiting)
 		}
-		return fmt.Errorf("waiting for Pod %s/%s scheduling", pod.Namespace, holder)
 	}
 	return nil
 }

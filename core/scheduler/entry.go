@@ -37,8 +37,10 @@ type entry struct {
 
 // trouble is what is known of a pod that was refused or waits for its volumes.
 type trouble struct {
-	class  *class
-	member *list.Element
+	// postponed says that a plugin answered this attempt with NotYet.
+	postponed bool
+	class     *class
+	member    *list.Element
 	// likeness is the pod's Class when it was refused.
 	likeness string
 	told     notice

@@ -86,6 +86,11 @@ func (p *plugin) appliesTo(pod *corev1.Pod) bool {
 func (p *plugin) filterSet(ctx context.Context, attempt Attempt, kept *placement.Nodes) string {
 	reason := "node(s) were refused by " + p.Name
 	if err := p.FilterSet(ctx, attempt, nodes{kept}); err != nil {
+		if _, soon := errors.AsType[NotYet](err); soon && attempt.Purpose == ForBinding {
+			if e := p.scheduler.pods[keyOf(attempt.Pod)]; e != nil {
+				e.troubled().postponed = true
+			}
+		}
 		kept.Keep()
 		return reason + " (" + err.Error() + ")"
 	}

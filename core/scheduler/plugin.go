@@ -52,6 +52,12 @@ type Plugin struct {
 	Done func(ctx context.Context, pod *corev1.Pod, node string)
 }
 
+// NotYet is an error for a FilterSet that will soon requeue the pod. Meanwhile the
+// pod preempts nobody, and keeps the node that it has preempted for.
+type NotYet string
+
+func (n NotYet) Error() string { return string(n) }
+
 // Scale says how raw scores become 0..100.
 type Scale int
 

@@ -37,7 +37,9 @@ func (s *Scheduler) refuse(ctx context.Context, e *entry, rules rules, attempt *
 		}
 	}
 	var victims placement.Victims
-	if !attempt.AwaitsVictims() {
+	if e.postponed {
+		e.postponed = false
+	} else if !attempt.AwaitsVictims() {
 		victims = s.chooseVictims(ctx, e, rules, attempt)
 		s.nominate(e, victims.Node)
 	}

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	kubejson "k8s.io/apimachinery/pkg/util/json"
 )
 
@@ -18,6 +20,11 @@ func (s *Spec) UnmarshalJSON(data []byte) error {
 	return kubejson.Unmarshal(data, (*plainSpec)(s))
 }
 
+// UnmarshalJSONFrom keeps to the decoder's rules, and lets its errors name a field.
+func (s *Spec) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	return decodeFrom(decoder, (*plainSpec)(s), &s.Written)
+}
+
 // MarshalJSON implements json.Marshaler.
 func (s Spec) MarshalJSON() ([]byte, error) { return overlay(s.Written, plainSpec(s)) }
 
@@ -27,8 +34,23 @@ func (s *Status) UnmarshalJSON(data []byte) error {
 	return kubejson.Unmarshal(data, (*plainStatus)(s))
 }
 
+// UnmarshalJSONFrom keeps to the decoder's rules, and lets its errors name a field.
+func (s *Status) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	return decodeFrom(decoder, (*plainStatus)(s), &s.Written)
+}
+
 // MarshalJSON implements json.Marshaler.
 func (s Status) MarshalJSON() ([]byte, error) { return overlay(s.Written, plainStatus(s)) }
+
+func decodeFrom[T any](decoder *jsontext.Decoder, plain *T, written *string) error {
+	text, err := decoder.ReadValue()
+	if err != nil {
+		return err
+	}
+	*plain = *new(T)
+	*written = string(text)
+	return jsonv2.Unmarshal(text, plain, decoder.Options(), jsonv2.RejectUnknownMembers(false))
+}
 
 // overlay is the written JSON with the changes made to its typed fields since.
 func overlay[T any](written string, current T) ([]byte, error) {

@@ -2,6 +2,7 @@ package tidbapi
 
 import (
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -37,6 +38,30 @@ type ComponentStatus struct {
 	TombstoneStores map[string]Store   `json:"tombstoneStores,omitempty"`
 	FailureStores   map[string]Failure `json:"failureStores,omitempty"`
 	FailoverUID     types.UID          `json:"failoverUID,omitempty"`
+}
+
+// LastTransition is the newest time in the status, or zero.
+func (c *TidbCluster) LastTransition() (last time.Time) {
+	see := func(t metav1.Time) {
+		if t.After(last) {
+			last = t.Time
+		}
+	}
+	for _, condition := range c.Status.Conditions {
+		see(condition.LastTransitionTime)
+	}
+	for _, component := range Components {
+		for _, member := range c.StatusOf(component).Members {
+			see(member.LastTransitionTime)
+		}
+		for _, store := range c.StatusOf(component).Stores {
+			see(store.LastTransitionTime)
+		}
+		for _, failure := range c.Failures(component) {
+			see(failure.CreatedAt)
+		}
+	}
+	return last
 }
 
 // Phase is what the operator is doing to a component.

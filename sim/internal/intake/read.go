@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/fleetsim/fleetsim/core/tidbcluster/tidbapi"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 	"github.com/fleetsim/fleetsim/scenarios"
 	"github.com/fleetsim/fleetsim/scenarios/manifests"
@@ -151,6 +152,8 @@ func lastTransition(obj store.Object) (last time.Time) {
 		for i := range typed.Status.Conditions {
 			last = later(last, typed.Status.Conditions[i].LastTransitionTime.Time)
 		}
+	case *tidbapi.TidbCluster:
+		last = typed.LastTransition()
 	case *unstructured.Unstructured:
 		conditions, _, _ := unstructured.NestedSlice(typed.Object, "status", "conditions")
 		for _, condition := range conditions {

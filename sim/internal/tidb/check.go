@@ -25,6 +25,12 @@ func (s *system) check(cluster *tidbapi.TidbCluster) {
 			}
 		}
 	}
+	for _, component := range tidbapi.Components {
+		var spec struct{ Replicas *int32 }
+		if cluster.SpecOf(component) != nil && json.Unmarshal(fields[string(component)], &spec) == nil && spec.Replicas == nil {
+			s.Warn("TidbCluster %s: spec.%s has no replicas, so it gets no pods", cluster.Key(), component)
+		}
+	}
 	if cluster.Spec.PD == nil {
 		s.World.Assume("a TidbCluster without PD joins one that always has quorum", cluster.Key().String())
 	}

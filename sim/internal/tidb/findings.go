@@ -91,11 +91,12 @@ func capFindings(o outcome) []string {
 	var findings []string
 	for _, pod := range o.pods {
 		for _, condition := range pod.Status.Conditions {
-			at := strings.Index(condition.Message, "unable to schedule to topology")
-			if condition.Type == corev1.PodScheduled && pod.Spec.NodeName == "" && at >= 0 {
-				refusal, _, _ := strings.Cut(condition.Message[at:], ". ")
-				findings = append(findings, fmt.Sprintf("The HA rule keeps %s/%s Pending until a domain under the cap has room: %s.",
-					pod.Namespace, pod.Name, strings.TrimSuffix(refusal, ".")))
+			_, refusal, refused := strings.Cut(condition.Message, "(unable to schedule to topology: ")
+			if condition.Type == corev1.PodScheduled && pod.Spec.NodeName == "" && refused {
+				counts, rest, _ := strings.Cut(refusal, ", max pods per topology: ")
+				limit, _, _ := strings.Cut(rest, ")")
+				findings = append(findings, fmt.Sprintf("The HA rule keeps %s/%s Pending until there is room in a domain under the cap of %s: %s.",
+					pod.Namespace, pod.Name, limit, counts))
 			}
 		}
 	}

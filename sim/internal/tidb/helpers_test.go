@@ -34,7 +34,9 @@ func scenario(duration, cluster string, events ...string) string {
 	return fmt.Sprintf("duration: %s%sobjects: [%s]\nevents: [%s]\n", duration, pools, cluster, strings.Join(events, ", "))
 }
 
-func apply(at, cluster string) string { return fmt.Sprintf("{at: %s, apply: {objects: [%s]}}", at, cluster) }
+func apply(at, cluster string) string {
+	return fmt.Sprintf("{at: %s, apply: {objects: [%s]}}", at, cluster)
+}
 
 func scale(at, component string, replicas int) string {
 	return fmt.Sprintf("{at: %s, scale: {workload: default/db-%s, replicas: %d}}", at, component, replicas)

@@ -78,9 +78,8 @@ func (s *system) GaveUp(group cache.Group, holder string) {
 		Kind: lockGivenUp, Subject: record.Pod(group.Cluster.Namespace, holder),
 		Workload: group.Cluster.String() + "-" + string(group.Component),
 	})
-	s.Warn("TidbCluster %s: the scheduling lock was given up for %s, which was not placed. The operator would have stalled there, "+
-		"with no other %s pod scheduled before it; controllers.haPlacement.holdLockOnFailure: true shows that",
-		group.Cluster, holder, group.Component)
+	s.Warn("TidbCluster %s: a %s pod that was not placed gave up the scheduling lock. The operator would have stalled there; "+
+		"to see how, set controllers.haPlacement.holdLockOnFailure to true", group.Cluster, group.Component)
 }
 
 // allHolds lists the holds that lasted any time, the longest first.

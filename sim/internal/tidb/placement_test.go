@@ -56,7 +56,7 @@ func TestAPodThatTheRuleRefusesShowsTheCapAndTheCounts(t *testing.T) {
 	const refusal = "unable to schedule to topology: a (1 pd pods), b (1 pd pods), c (1 pd pods), max pods per topology: 1"
 	assert.Equal(t, 1, r.Int("pods", "pending"))
 	assert.Contains(t, refusals(r), refusal)
-	assert.Contains(t, findings(r), refusal)
+	assert.Contains(t, findings(r), "under the cap of 1: a (1 pd pods), b (1 pd pods), c (1 pd pods).")
 	assert.Contains(t, warnings(r), "The operator would have stalled")
 
 	off := runtest.Run(t, text, "controllers.haPlacement.enabled=false")
@@ -76,7 +76,10 @@ func TestMistakesInAnnotationsAreNamed(t *testing.T) {
 }
 
 func TestBadReplicasAreRefused(t *testing.T) {
-	for replicas, want := range map[string]string{"-1": "spec.pd.replicas", "2000000000": "limits.objects", "three": "replicas"} {
+	for replicas, want := range map[string]string{
+		"-1": "spec.pd.replicas", "2000000000": "limits.objects", "three": "spec.pd.replicas must be a whole number",
+		"1, requests: {cpu: '1e999999999'}": "spec.pd.requests.cpu must be a quantity",
+	} {
 		_, err := runtest.Try(t, scenario("1m", manifest("pd: {replicas: "+replicas+"}")))
 		require.ErrorContains(t, err, want)
 	}

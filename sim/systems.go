@@ -38,7 +38,7 @@ func install(w *world.World, options Options) (*systems, error) {
 	if err != nil {
 		return nil, err
 	}
-	tidb.Install(w, pods, schedulers)
+	tidb.Install(w, pods, objects, schedulers)
 	if err := clusterset.Install(w, pods, objects, machines); err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package tidbapi
 
 import (
 	"encoding/json"
+	"errors"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	jsonv2 "github.com/go-json-experiment/json"
@@ -49,7 +50,12 @@ func decodeFrom[T any](decoder *jsontext.Decoder, plain *T, written *string) err
 	}
 	*plain = *new(T)
 	*written = string(text)
-	return jsonv2.Unmarshal(text, plain, decoder.Options(), jsonv2.RejectUnknownMembers(false))
+	err = jsonv2.Unmarshal(text, plain, decoder.Options(), jsonv2.RejectUnknownMembers(false))
+	if wrong, ok := errors.AsType[*jsonv2.SemanticError](err); ok {
+		wrong.JSONPointer = decoder.StackPointer() + wrong.JSONPointer
+		wrong.ByteOffset += decoder.InputOffset() - int64(len(text))
+	}
+	return err
 }
 
 // overlay is the written JSON with the changes made to its typed fields since.

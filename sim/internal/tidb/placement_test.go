@@ -28,6 +28,9 @@ func TestTheOperatorsExamplesRunAsTheyAre(t *testing.T) {
 			assert.Contains(t, findings(r), "The HA rule is off for pd and tikv")
 			assert.Contains(t, findings(r), "Data placement inside TiKV is not simulated")
 			assert.Empty(t, r.Report.Warnings)
+			for _, note := range r.Report.Ignored {
+				assert.Equal(t, "TidbCluster spec.discovery", note.What)
+			}
 		})
 	}
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/fleetsim/fleetsim/scenarios"
 	"github.com/fleetsim/fleetsim/sim/figures"
 	"github.com/fleetsim/fleetsim/sim/internal/census"
+	"github.com/fleetsim/fleetsim/sim/internal/intake"
 	"github.com/fleetsim/fleetsim/sim/internal/scheduling"
 	"github.com/fleetsim/fleetsim/sim/internal/world"
 )
@@ -48,8 +49,9 @@ type system struct {
 	knownKeys map[string]bool
 }
 
-// Install adds the system to every cluster. It sleeps there until a TidbCluster appears.
-func Install(w *world.World, pods *census.System, schedulers *scheduling.System) {
+// Install adds the system to every cluster. It sleeps in one that has no TidbCluster.
+func Install(w *world.World, pods *census.System, objects *intake.System, schedulers *scheduling.System) {
+	objects.Simulates(tidbapi.GVK.GroupKind())
 	for _, c := range w.Clusters {
 		s := &system{
 			Cluster: c, census: pods.Of(c), schedulers: schedulers,
@@ -65,7 +67,7 @@ func Install(w *world.World, pods *census.System, schedulers *scheduling.System)
 		for _, cluster := range s.clusters.List() {
 			s.seeCluster(nil, cluster)
 		}
-		if sections.HAPlacement != nil || sections.TidbOperator != nil {
+		if sections.HAPlacement != nil || sections.TidbOperator != nil || len(objects.Given(c, tidbapi.GVK.GroupKind())) > 0 {
 			s.start()
 		}
 		c.Section(s.section)

@@ -52,14 +52,8 @@ func confine(volume *corev1.PersistentVolume, key, value string) {
 // Storage returns a new claim, bound or not, with any volumes that go with it.
 func (g *Generator) Storage() []client.Object {
 	class := oneOf(g, "zonal", "two-zones", "local", "immediate", "immediate", "immediate", "immediate")
-	claim := &corev1.PersistentVolumeClaim{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespaces[0], Name: g.name("c")},
-		Spec: corev1.PersistentVolumeClaimSpec{
-			StorageClassName: &class, AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
-			Resources: corev1.VolumeResourceRequirements{Requests: storage(g.size())},
-		},
-		Status: corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimPending},
-	}
+	claim := NewClaim(g.name("c"), class)
+	claim.Namespace, claim.Spec.Resources.Requests = namespaces[0], storage(g.size())
 	g.claims = append(g.claims, claim)
 	objects := []client.Object{claim}
 	if class == "local" {
@@ -114,9 +108,6 @@ func (g *Generator) addClaims(pod *corev1.Pod) {
 		return
 	}
 	for _, i := range g.Perm(len(g.claims))[:min(len(g.claims), oneOf(g, 1, 1, 2))] {
-		name := g.claims[i].Name
-		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{
-			Name: name, VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name}},
-		})
+		WithClaim(pod, g.claims[i].Name)
 	}
 }

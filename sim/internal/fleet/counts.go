@@ -13,6 +13,8 @@ type counts struct {
 	ready        *figures.Count
 	peaks        []*peak
 	pools, zones *figures.Keyed[tally]
+	// blackouts counts the failures of the whole cluster that are in force.
+	blackouts int
 }
 
 // tally is the figures of a pool or a zone. What is there at time 0 was not added.
@@ -57,13 +59,26 @@ func (n *counts) see(old, current *corev1.Node) {
 	}
 }
 
+// blackOut begins, or with -1 ends, a time in which no node counts as ready: a failed
+// cluster has no control plane left to mark them.
+func (n *counts) blackOut(delta int) {
+	nodes := n.cluster.objects.List()
+	for _, node := range nodes {
+		n.count(node, -1, false)
+	}
+	n.blackouts += delta
+	for _, node := range nodes {
+		n.count(node, 1, false)
+	}
+}
+
 // count adds a version of a node, or with a sign of -1 takes one away. whole is
 // true when the node itself comes or goes.
 func (n *counts) count(node *corev1.Node, sign int64, whole bool) {
 	settling := n.cluster.World.Kernel.Settling()
 	var ready int64
 	for _, condition := range node.Status.Conditions {
-		if condition.Type == corev1.NodeReady && condition.Status == corev1.ConditionTrue {
+		if condition.Type == corev1.NodeReady && condition.Status == corev1.ConditionTrue && n.blackouts == 0 {
 			ready = sign
 		}
 	}

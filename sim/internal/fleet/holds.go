@@ -129,7 +129,12 @@ func (o *outage) strike(n *Node) {
 
 // FailAll silences all of the cluster's machines, present and to come, until end is called.
 func (c *Cluster) FailAll(cause record.Ref) (end func()) {
-	return c.beginOutage(func(*Node) bool { return true }, cause)
+	c.counts.blackOut(1)
+	endOutage := c.beginOutage(func(*Node) bool { return true }, cause)
+	return func() {
+		endOutage()
+		c.counts.blackOut(-1)
+	}
 }
 
 func (c *Cluster) beginOutage(hits func(*Node) bool, cause record.Ref) (end func()) {

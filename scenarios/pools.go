@@ -41,6 +41,11 @@ type NodePool struct {
 	NeverJoins bool `json:"neverJoins"`
 }
 
+// Rebuilds tells whether the pool replaces the nodes that it adopts before time 0.
+func (p *NodePool) Rebuilds() bool {
+	return p.Adopt != nil && (p.Count != nil || p.MachineType != "" || p.Allocatable != nil)
+}
+
 // Autoscale hands a pool's groups to the autoscaler.
 type Autoscale struct {
 	MinPerZone int `json:"minPerZone"`

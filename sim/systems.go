@@ -30,7 +30,7 @@ func install(w *world.World, options Options) (*systems, error) {
 		return nil, err
 	}
 	defer objects.Finish()
-	machines, err := fleet.Install(w, pods)
+	machines, err := fleet.Install(w, pods, objects)
 	if err != nil {
 		return nil, err
 	}

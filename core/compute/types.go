@@ -102,6 +102,8 @@ type InstanceProperties struct {
 	MachineType       string
 	Metadata          map[string]string
 	GuestAccelerators []Accelerator
+	// BootDiskSizeGb is the diskSizeGb of the boot disk.
+	BootDiskSizeGb int64
 }
 
 // Accelerator is a number of cards of one type, such as nvidia-tesla-t4.

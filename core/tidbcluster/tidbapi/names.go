@@ -64,7 +64,9 @@ func (c Component) PodOfDataClaim(claim string) string {
 }
 
 // IsLocked tells whether the claim has the scheduling lock.
-func IsLocked(claim *corev1.PersistentVolumeClaim) bool { return claim.Annotations[LockAnnotation] != "" }
+func IsLocked(claim *corev1.PersistentVolumeClaim) bool {
+	return claim.Annotations[LockAnnotation] != ""
+}
 
 // IsDeferred tells whether the claim is marked for deferred deletion.
 func IsDeferred(claim *corev1.PersistentVolumeClaim) bool {
@@ -83,7 +85,9 @@ func (c *TidbCluster) Selector(component Component) map[string]string {
 }
 
 // StatefulSetName names a component's StatefulSet.
-func (c *TidbCluster) StatefulSetName(component Component) string { return c.Name + "-" + string(component) }
+func (c *TidbCluster) StatefulSetName(component Component) string {
+	return c.Name + "-" + string(component)
+}
 
 // PodName names one of a component's pods.
 func (c *TidbCluster) PodName(component Component, ordinal int) string {

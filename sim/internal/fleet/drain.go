@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/fleetsim/fleetsim/core/control"
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 	"github.com/fleetsim/fleetsim/sim/figures"
 	"github.com/fleetsim/fleetsim/sim/record"
@@ -101,7 +102,7 @@ func (d *drains) run(ctx context.Context, n *Node, cause record.Ref, timeout tim
 	}
 	k := d.cluster.World.Kernel
 	job := &drain{node: n, began: k.Elapsed(), outcome: unfinished, wake: k.NewSignal()}
-	job.left = slices.DeleteFunc(d.cluster.podsOn(n.Name), belongsToNode)
+	job.left = slices.DeleteFunc(d.cluster.podsOn(n.Name), podkind.OfNode)
 	d.all, d.active[n.Name] = append(d.all, job), append(d.active[n.Name], job)
 	n.record(drainStarted, cause, "", "")
 
@@ -159,7 +160,7 @@ func (d *drains) evict(ctx context.Context, job *drain) (failed bool) {
 // One that is deleted from a dead machine will never finish, and runs no more.
 func (d *drains) present(job *drain, pod *corev1.Pod) *corev1.Pod {
 	latest := d.cluster.pods().Get(pod.Namespace, pod.Name)
-	if job.node.gone || latest == nil || latest.UID != pod.UID || isFinished(latest) ||
+	if job.node.gone || latest == nil || latest.UID != pod.UID || podkind.Finished(latest) ||
 		latest.DeletionTimestamp != nil && !d.cluster.Kube.Kubelet.IsUp(job.node.Name) {
 		return nil
 	}

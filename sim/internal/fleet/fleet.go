@@ -12,6 +12,7 @@ import (
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 	"github.com/fleetsim/fleetsim/sim/figures"
 	"github.com/fleetsim/fleetsim/sim/internal/census"
+	"github.com/fleetsim/fleetsim/sim/internal/intake"
 	"github.com/fleetsim/fleetsim/sim/internal/world"
 )
 
@@ -43,6 +44,8 @@ type Cluster struct {
 	nodes  map[string]*Node // those that have a VM
 	joined []*Node          // those that have a Node object too, in no order
 	onJoin []func(*Node)
+	// upcoming are the Nodes that events will apply.
+	upcoming []*corev1.Node
 
 	outages  []*outage
 	counts   *counts
@@ -52,7 +55,7 @@ type Cluster struct {
 }
 
 // Install makes the pools, and a machine for every Node that is in a store or comes later.
-func Install(w *world.World, pods *census.System) (*System, error) {
+func Install(w *world.World, pods *census.System, objects *intake.System) (*System, error) {
 	s := &System{world: w, cloud: gce.New(w.Kernel, w.Draws, w.Scenario.Backends.GCE.Config)}
 	s.cloud.MachineLimit = w.Scenario.Limits.Nodes
 	s.API = gce.NewClient(s.cloud, w.Faults("gce", gce.Operations()), figures.NewCalls(w.Figures.At("calls", "gce")).Count)
@@ -60,8 +63,8 @@ func Install(w *world.World, pods *census.System) (*System, error) {
 	var problems []error
 	for _, cluster := range w.Clusters {
 		c := s.newCluster(cluster, pods.Of(cluster))
-		s.clusters = append(s.clusters, c)
-		problems = append(problems, c.populate())
+		s.clusters, c.upcoming = append(s.clusters, c), objects.UpcomingNodes(cluster)
+		problems = append(problems, c.populate(objects.Retired(cluster)))
 	}
 	s.handleActions()
 	return s, errors.Join(problems...)
@@ -82,23 +85,27 @@ func (s *System) newCluster(cluster *world.Cluster, pods *census.Cluster) *Clust
 }
 
 // populate gives the cluster its machines at time 0.
-func (c *Cluster) populate() error {
-	dumped := c.objects.List()
-	if err := c.system.cloud.Room(len(dumped)); err != nil {
+func (c *Cluster) populate(retired []*intake.Retired) error {
+	stored := c.objects.List()
+	if err := c.system.cloud.Room(len(stored)); err != nil {
 		return c.Spec.Wrap(err)
 	}
-	for _, node := range dumped {
+	adopted, err := c.adoptions(stored, retired)
+	if err != nil {
+		return err
+	}
+	for _, node := range stored {
 		c.counts.see(nil, node)
 	}
 	c.objects.Observe(c.nodeChanged)
-	for _, node := range dumped {
-		c.enrol(node)
-	}
 	for i := range c.Spec.NodePools {
 		spec := &c.Spec.NodePools[i]
-		if err := c.addPool(spec); err != nil {
+		if err := c.addPool(spec, adopted[spec.Name]); err != nil {
 			return spec.Wrap(err)
 		}
+	}
+	for _, node := range stored {
+		c.enrol(node)
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/fleetsim/fleetsim/fakes/gce"
 	"github.com/fleetsim/fleetsim/scenarios"
 	"github.com/fleetsim/fleetsim/scenarios/source"
+	"github.com/fleetsim/fleetsim/sim/internal/intake"
 	"github.com/fleetsim/fleetsim/sim/record"
 )
 
@@ -38,10 +39,13 @@ func (c *Cluster) Pool(name string) (*Pool, error) {
 	return nil, source.Unknown("pool", name, slices.Collect(maps.Keys(c.byName)))
 }
 
-func (c *Cluster) addPool(spec *scenarios.NodePool) error {
+func (c *Cluster) addPool(spec *scenarios.NodePool, adopted []*intake.Retired) error {
 	p := &Pool{Spec: spec, cluster: c}
 	c.pools, c.byName[spec.Name] = append(c.pools, p), p
 	c.counts.declarePool(spec.Name)
+	if spec.Adopt != nil {
+		return p.adopt(adopted)
+	}
 	if err := p.makeGroups(plainShape(), spec.Zones); err != nil {
 		return err
 	}
@@ -51,6 +55,9 @@ func (c *Cluster) addPool(spec *scenarios.NodePool) error {
 		count = *spec.Count
 	case spec.Autoscale != nil:
 		count = min(spec.Autoscale.MinPerZone, 1<<30) * len(p.Groups)
+	}
+	if a := spec.Autoscale; a != nil && count/len(p.Groups) < a.MinPerZone {
+		c.Warn("pool %s starts below its minPerZone, and the autoscaler makes that up only with enforceNodeGroupMinSize", spec.Name)
 	}
 	return p.grow(count, "", "")
 }
@@ -158,9 +165,9 @@ func (p *Pool) grow(count int, zone string, cause record.Ref) error {
 // freeName returns the instance name for stem and the next number that no machine has.
 func (c *Cluster) freeName(stem string, number *int) string {
 	for {
-		name := c.prefix + stem + strconv.Itoa(*number)
-		if *number++; c.system.cloud.Machine(name) == nil {
-			return name
+		name := stem + strconv.Itoa(*number)
+		if *number++; c.system.cloud.Machine(c.prefix+name) == nil && c.objects.Get("", name) == nil {
+			return c.prefix + name
 		}
 	}
 }

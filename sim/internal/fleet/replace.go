@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/fleetsim/fleetsim/fakes/gce"
 	"github.com/fleetsim/fleetsim/scenarios"
@@ -40,7 +41,7 @@ func (n *Node) lineage() *shape {
 		return n.cluster.shapes[group.Template()]
 	}
 	if n.shape.ancestor == nil {
-		n.shape.ancestor, n.shape.staticPods = &ancestor{n.Name, 1}, n.cluster.staticPodsOn(n.Name)
+		n.shape.ancestor, n.shape.staticPods = &ancestor{n.Name, 1}, slices.DeleteFunc(n.cluster.podsOn(n.Name), isNotStatic)
 	}
 	return n.shape
 }

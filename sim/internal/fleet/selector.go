@@ -105,7 +105,7 @@ func (c *Cluster) Check(selector *scenarios.NodeSelector) error {
 		_, err := c.Pool(selector.Pool)
 		return err
 	}
-	if c.unforeseeable() {
+	if c.unforeseeable() || slices.ContainsFunc(c.upcoming, selector.Matches) {
 		return nil
 	}
 	for _, name := range selector.Names {

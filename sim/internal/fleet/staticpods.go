@@ -7,40 +7,22 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 )
 
 func (c *Cluster) pods() store.Table[*corev1.Pod] { return store.Of[corev1.Pod](c.Store) }
 
 func (c *Cluster) podsOn(node string) []*corev1.Pod {
-	return store.Typed[*corev1.Pod](c.pods().Index("spec.nodeName", func(obj store.Object) []string { return []string{obj.(*corev1.Pod).Spec.NodeName} }).List(node))
+	byNode := c.pods().Index("node name", func(obj store.Object) []string {
+		pod, _ := obj.(*corev1.Pod)
+		return []string{pod.Spec.NodeName}
+	})
+	return store.Typed[*corev1.Pod](byNode.List(node))
 }
 
-func isStatic(pod *corev1.Pod) bool {
-	_, mirrored := pod.Annotations[corev1.MirrorPodAnnotationKey]
-	owner := metav1.GetControllerOfNoCopy(pod)
-	return mirrored || owner != nil && owner.Kind == "Node"
-}
-
-// belongsToNode tells whether a pod comes and goes with its node.
-func belongsToNode(pod *corev1.Pod) bool {
-	owner := metav1.GetControllerOfNoCopy(pod)
-	return isStatic(pod) || owner != nil && owner.Kind == "DaemonSet"
-}
-
-func isFinished(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-}
-
-// staticPodsOn lists what a machine like this node's would start by itself, such as GKE's kube-proxy.
-func (c *Cluster) staticPodsOn(node string) (pods []*corev1.Pod) {
-	for _, pod := range c.podsOn(node) {
-		if isStatic(pod) && !isFinished(pod) {
-			pods = append(pods, pod)
-		}
-	}
-	return pods
-}
+// isNotStatic is false for what a machine starts by itself, such as GKE's kube-proxy.
+func isNotStatic(pod *corev1.Pod) bool { return !podkind.Static(pod) || podkind.Finished(pod) }
 
 // staticName is a static pod's name without its node's.
 func staticName(pod *corev1.Pod) string { return strings.TrimSuffix(pod.Name, "-"+pod.Spec.NodeName) }

@@ -32,10 +32,8 @@ func checkPlace(clusters []*Cluster, zone, pool string) error {
 				zones = append(zones, p.zones()...)
 			}
 		}
-		for name := range c.counts.zones.All() {
-			if pool == "" {
-				zones = append(zones, name)
-			}
+		if pool == "" {
+			zones = append(zones, c.knownZones()...)
 		}
 	}
 	slices.Sort(zones)
@@ -49,6 +47,17 @@ func checkPlace(clusters []*Cluster, zone, pool string) error {
 	default:
 		return source.Unknown("zone", zone, slices.Compact(zones))
 	}
+}
+
+// knownZones lists those that have a node, or will be given one.
+func (c *Cluster) knownZones() (zones []string) {
+	for zone := range c.counts.zones.All() {
+		zones = append(zones, zone)
+	}
+	for _, node := range c.upcoming {
+		zones = append(zones, scenarios.ZoneOf(node.Labels))
+	}
+	return zones
 }
 
 func (s *System) prepareFailZone(e *world.Event, fail *scenarios.FailZone) (world.Effect, error) {

@@ -128,6 +128,7 @@ func (b *batch) load() error {
 		return err
 	}
 	b.assumeReferences()
+	b.retireNodes()
 	if b.countNodes() > b.World.Scenario.Limits.Nodes {
 		return b.Spec.Errorf("the manifests have more than %d nodes; raise limits.nodes if that is meant", b.World.Scenario.Limits.Nodes)
 	}

@@ -35,6 +35,7 @@ type cluster struct {
 	taken []manifests.Item
 	// upcoming is what will be applied during the run.
 	upcoming []manifests.Item
+	retired  []*Retired
 }
 
 // Install sets the start time and stores each cluster's objects. It comes before

@@ -26,6 +26,7 @@ type Client struct {
 	luck        *draw.Stream
 	instant     bool // calls take no time
 	retryTokens int
+	discovered  *service // the latest
 }
 
 type option = func(*servicediscovery.Options)
@@ -45,7 +46,7 @@ const (
 func (c *Cloud) Client(name string, meter Meter) *Client {
 	return &Client{
 		cloud: c, meter: meter, luck: c.draws.Stream("cloudmap client", name),
-		instant: c.config.CallLatency.IsZero(), retryTokens: maxRetryTokens,
+		instant: c.config.CallLatency.IsZero(), retryTokens: maxRetryTokens, discovered: &service{},
 	}
 }
 

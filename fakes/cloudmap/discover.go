@@ -52,7 +52,7 @@ func (c *Client) DiscoverInstances(ctx context.Context, in *servicediscovery.Dis
 	if err != nil {
 		return nil, err
 	}
-	s, err := c.cloud.serviceNamed(aws.ToString(in.NamespaceName), aws.ToString(in.ServiceName))
+	s, err := c.nextService(aws.ToString(in.NamespaceName), aws.ToString(in.ServiceName))
 	if err != nil {
 		return nil, err
 	}
@@ -65,6 +65,18 @@ func (c *Client) DiscoverInstances(ctx context.Context, in *servicediscovery.Dis
 	a.output = c.cloud.discover(s, a)
 	s.answers = append(s.answers, a)
 	return a.output, nil
+}
+
+// nextService is serviceNamed for a poller, which asks in the same order every time:
+// a good guess takes a fraction of the time of two look-ups.
+func (c *Client) nextService(namespaceName, name string) (s *service, err error) {
+	if s = c.discovered.askedNext; s == nil || s.name != name || s.namespace.name != namespaceName {
+		if s, err = c.cloud.serviceNamed(namespaceName, name); err != nil {
+			return nil, err
+		}
+	}
+	c.discovered.askedNext, c.discovered = s, s
+	return s, nil
 }
 
 func (c *Cloud) discover(s *service, query answer) *servicediscovery.DiscoverInstancesOutput {

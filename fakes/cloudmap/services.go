@@ -27,6 +27,8 @@ type service struct {
 
 	revision int64
 	answers  []answer // to the queries made since the revision last rose
+	// askedNext is the service that was last discovered right after this one.
+	askedNext *service
 }
 
 // CreateService makes a service at once.

@@ -69,6 +69,9 @@ func (k *Keyed[T]) Remove(key string) {
 type Calls struct {
 	total, throttled *Count
 	byOperation      *Keyed[*Count]
+	// Pollers repeat one operation millions of times, so the last is kept at hand.
+	lastOperation string
+	last          *Count
 }
 
 // NewCalls declares total, throttled and byOperation in s.
@@ -82,7 +85,10 @@ func NewCalls(s Scope) *Calls {
 // Count notes one request.
 func (c *Calls) Count(operation string, throttled bool) {
 	c.total.Add(1)
-	c.byOperation.At(operation).Add(1)
+	if c.last == nil || operation != c.lastOperation {
+		c.lastOperation, c.last = operation, c.byOperation.At(operation)
+	}
+	c.last.Add(1)
 	if throttled {
 		c.throttled.Add(1)
 	}

@@ -55,7 +55,7 @@ type evictor struct {
 	listed   []*node
 
 	moves      moves
-	lastOf     map[workload]time.Time
+	cooledAt   map[workload]time.Time
 	search     search
 	candidates []candidate
 }
@@ -65,7 +65,7 @@ func Run(ctx context.Context, env control.Env, cluster Cluster, config Config, o
 	e := &evictor{
 		Cluster: cluster, env: env, config: config, observer: observer, wake: env.Clock.NewSignal(),
 		pods: map[types.NamespacedName]*corev1.Pod{}, databases: map[types.NamespacedName]*tidbapi.TidbCluster{},
-		lastOf: map[workload]time.Time{}, moves: newMoves(),
+		cooledAt: map[workload]time.Time{}, moves: newMoves(),
 	}
 	if err := e.watch(ctx); err != nil {
 		return err

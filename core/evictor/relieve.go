@@ -49,6 +49,8 @@ type relief struct {
 	evicted int
 	why     Reason
 	retryAt time.Time
+	// cooling are the pods that only a cooldown holds back.
+	cooling []candidate
 }
 
 func (e *evictor) relieve(ctx context.Context, n *node) (why Reason, evicted bool) {
@@ -124,9 +126,27 @@ func (r *relief) shed(ctx context.Context, resource load.Resource) {
 				best = i
 			}
 		}
+		if r.isWorthWaiting(left, &left[best], resource) {
+			return
+		}
 		r.evict(ctx, left[best], resource)
 		left = slices.Delete(left, best, best+1)
 	}
+}
+
+// isWorthWaiting tells that all the pods left would not be enough, while one in its
+// cooldown would be on its own. Evicting the next now would only add to the count.
+func (r *relief) isWorthWaiting(left []candidate, next *candidate, resource load.Resource) bool {
+	excess := r.excess(resource)
+	if !slices.ContainsFunc(r.cooling, func(c candidate) bool { return c.usage[resource] >= excess && c.priority <= next.priority }) {
+		return false
+	}
+	for _, c := range left {
+		if !r.isCooling(c) {
+			excess -= c.usage[resource]
+		}
+	}
+	return excess > 0
 }
 
 // compareVictims puts the lowest priority first. Within it come the smallest pod
@@ -153,17 +173,18 @@ func (r *relief) mayGo(c candidate) bool {
 		r.refuse(NoDestination)
 		return false
 	}
-	if last, ok := r.lastOf[c.workload]; ok {
-		if end := last.Add(r.config.Cooldown.Std()); r.env.Clock.Now().Before(end) {
-			if end.Before(r.retryAt) {
-				r.retryAt = end
-			}
-			r.refuse(CoolingDown)
-			return false
+	if r.isCooling(c) {
+		if end := r.cooledAt[c.workload]; end.Before(r.retryAt) {
+			r.retryAt = end
 		}
+		r.cooling = append(r.cooling, c)
+		r.refuse(CoolingDown)
+		return false
 	}
 	return true
 }
+
+func (r *relief) isCooling(c candidate) bool { return r.env.Clock.Now().Before(r.cooledAt[c.workload]) }
 
 func (r *relief) evict(ctx context.Context, c candidate, resource load.Resource) {
 	if !r.mayGo(c) {
@@ -207,7 +228,7 @@ func (r *relief) noteEviction(c candidate, resource load.Resource, destination *
 	if !isRunning(r.pods[keyOf(c.pod)]) {
 		r.moves.stopped(c.pod, now) // it went while the call was on its way
 	}
-	r.lastOf[c.workload] = now
+	r.cooledAt[c.workload] = now.Add(r.config.Cooldown.Std())
 	r.usage.Add(c.usage, -1)
 	r.evicted++
 }

@@ -5,7 +5,6 @@ package nodescore
 import (
 	"context"
 	"math"
-	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
@@ -187,37 +186,4 @@ func (s *scorer) write(ctx context.Context, object *NodeScore) error {
 		s.written = object.ResourceVersion
 	}
 	return err
-}
-
-// column holds a value, or none, for each node of the pool.
-type column[T int32 | Number] struct {
-	values    []T
-	changed   bool
-	published ByNode[T]
-}
-
-func (c *column[T]) reset(size int) { c.values, c.changed = slices.Repeat([]T{none}, size), true }
-
-func (c *column[T]) set(at int, value T) {
-	if c.values[at] != value {
-		c.values[at], c.changed = value, true
-	}
-}
-
-// publish returns the same map as last time, unless a value has changed.
-func (c *column[T]) publish(pool []string) ByNode[T] {
-	switch {
-	case !c.changed:
-	case !slices.Contains(c.values, none):
-		c.published = ByNode[T]{pool, slices.Clone(c.values)}
-	default:
-		c.published = ByNode[T]{}
-		for at, value := range c.values {
-			if value != none {
-				c.published.Names, c.published.Values = append(c.published.Names, pool[at]), append(c.published.Values, value)
-			}
-		}
-	}
-	c.changed = false
-	return c.published
 }

@@ -3,8 +3,6 @@ package nodescore
 import (
 	"encoding/json"
 	"errors"
-	"iter"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fleetsim/fleetsim/core/load"
 	"github.com/fleetsim/fleetsim/core/units"
@@ -150,49 +149,11 @@ func (n *NeedEvict) Of(r load.Resource) *ByNode[Number] {
 	return &n.Memory
 }
 
-// ByNode is a map by node name, and JSON holds it as one. Its slices are never
-// changed, so that rounds and copies of the object can share them.
-type ByNode[T any] struct {
-	// Names are sorted.
-	Names  []string
-	Values []T
-}
-
-// IsZero tells whether there are no entries.
-func (b ByNode[T]) IsZero() bool { return len(b.Names) == 0 }
-
-// Get returns a node's value.
-func (b ByNode[T]) Get(node string) (value T, ok bool) {
-	at, ok := slices.BinarySearch(b.Names, node)
-	if ok {
-		value = b.Values[at]
-	}
-	return value, ok
-}
-
-// All yields the entries by name.
-func (b ByNode[T]) All() iter.Seq2[string, T] {
-	return func(yield func(string, T) bool) {
-		for i, name := range b.Names {
-			if !yield(name, b.Values[i]) {
-				return
-			}
-		}
-	}
-}
-
-// MarshalJSON implements json.Marshaler.
-func (b ByNode[T]) MarshalJSON() ([]byte, error) { return json.Marshal(maps.Collect(b.All())) }
-
-// UnmarshalJSON implements json.Unmarshaler.
-func (b *ByNode[T]) UnmarshalJSON(data []byte) error {
-	var values map[string]T
-	err := json.Unmarshal(data, &values)
-	*b = ByNode[T]{Names: slices.Sorted(maps.Keys(values))}
-	for _, name := range b.Names {
-		b.Values = append(b.Values, values[name])
-	}
-	return err
+// PlainlyDiffers spares the fake API server encoding every score, each round, only
+// to learn that a write has changed something.
+func (n *NodeScore) PlainlyDiffers(other client.Object) bool {
+	before, ok := other.(*NodeScore)
+	return ok && before.Status.UpdateTime.Unix() != n.Status.UpdateTime.Unix()
 }
 
 // DeepCopy returns a copy that shares only the status's unchanging lists.

@@ -54,8 +54,11 @@ func body(obj store.Object) store.Object {
 
 // same compares two values as etcd would hold them, so an empty list equals none
 // and times are whole seconds. Built-in types have protobuf, which is far quicker
-// than reflection.
+// than reflection. A large custom type may offer a short cut.
 func same[T any](a, b T) bool {
+	if quick, ok := any(a).(interface{ PlainlyDiffers(T) bool }); ok && quick.PlainlyDiffers(b) {
+		return false
+	}
 	first, firstErr := encode(a)
 	second, secondErr := encode(b)
 	return firstErr == nil && secondErr == nil && bytes.Equal(first, second)

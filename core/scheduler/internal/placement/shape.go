@@ -1,12 +1,10 @@
 package placement
 
 import (
-	"math"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	configv1 "k8s.io/kube-scheduler/config/v1"
 
 	"github.com/fleetsim/fleetsim/core/scheduler/internal/nodeset"
 	"github.com/fleetsim/fleetsim/core/scheduler/profile"
@@ -41,7 +39,14 @@ type weighed struct {
 
 func (c *Cluster) shapeOf(pod *Pod) *shape {
 	t := pod.template
-	key := t.request.appendKey([]byte(t.profile.Name))
+	key, scored := t.request.appendKey(append(make([]byte, 0, 128), t.profile.Name...)), t.request
+	if pod.object.Spec.Resources != nil {
+		// NodeResourcesFit scores the pod in hand by its containers alone.
+		containers := *pod.object
+		containers.Spec.Resources = nil
+		scored = c.resources.requestOf(&containers)
+		key = scored.appendKey(key)
+	}
 	if s := c.shapes[string(key)]; s != nil {
 		return s
 	}
@@ -51,12 +56,12 @@ func (c *Cluster) shapeOf(pod *Pod) *shape {
 		}
 		clear(c.shapes)
 	}
-	s := c.newShape(t.profile, t.request)
+	s := c.newShape(t.profile, t.request, scored)
 	c.shapes[string(key)] = s
 	return s
 }
 
-func (c *Cluster) newShape(p *profile.Profile, asked request) *shape {
+func (c *Cluster) newShape(p *profile.Profile, asked, askedByContainers request) *shape {
 	s, r := &shape{profile: p}, &c.resources
 	for _, a := range asked {
 		if p.Runs[profile.NodeResourcesFit] && a.name != "" && !ignores(p, a.name) {
@@ -71,7 +76,7 @@ func (c *Cluster) newShape(p *profile.Profile, asked request) *shape {
 		case r.memory:
 			scored = r.paddedMemory
 		}
-		if a := (amount{scored, asked.of(scored)}); a.scored() {
+		if a := (amount{scored, askedByContainers.of(scored)}); a.scored() {
 			s.fit = append(s.fit, weighed{a, spec.Weight})
 		}
 	}
@@ -98,8 +103,11 @@ func ignores(p *profile.Profile, name corev1.ResourceName) bool {
 	return extended && (slices.Contains(p.IgnoredResources, string(name)) || slices.Contains(p.IgnoredResourceGroups, group))
 }
 
+// with is what a node's pods would request with the amount added.
+func (a amount) with(slot int) int64 { return a.requested[slot] + a.value }
+
 // missing is by how much a node falls short of the amount, or else 0 or less.
-func (a amount) missing(slot int) int64 { return a.value + a.requested[slot] - a.allocatable[slot] }
+func (a amount) missing(slot int) int64 { return a.with(slot) - a.allocatable[slot] }
 
 // filterResources gives a node one reason for each resource that it lacks.
 func (a *Attempt) filterResources(s *sieve) {
@@ -118,91 +126,3 @@ func (a *Attempt) filterResources(s *sieve) {
 	}
 }
 
-// resourceScores returns the weighted sum of the two resource scores, up to date for nodes.
-func (a *Attempt) resourceScores(nodes nodeset.Set) *nodeset.Column {
-	s := a.pod.template.shape
-	fitWeight, balanceWeight := s.profile.Weights[profile.NodeResourcesFit], s.profile.Weights[profile.NodeResourcesBalancedAllocation]
-	for slot := range a.claimStale(&s.scored, nodes).All() {
-		s.scores.Put(slot, fitWeight*s.fitScore(slot)+balanceWeight*s.balanceScore(slot))
-	}
-	return &s.scores
-}
-
-func (s *shape) fitScore(slot int) int64 {
-	strategy := &s.profile.Fit
-	var sum, weights int64
-	for _, r := range s.fit {
-		capacity := r.allocatable[slot]
-		if capacity == 0 {
-			continue
-		}
-		used := min(r.requested[slot]+r.value, capacity)
-		var score int64
-		switch strategy.Type {
-		case configv1.LeastAllocated:
-			score = (capacity - used) * maxScore / capacity
-		case configv1.MostAllocated:
-			score = used * maxScore / capacity
-		default:
-			if score = onCurve(strategy.RequestedToCapacityRatio.Shape, used*maxScore/capacity); score == 0 {
-				continue
-			}
-		}
-		sum, weights = sum+score*r.weight, weights+r.weight
-	}
-	switch {
-	case weights == 0:
-		return 0
-	case strategy.Type == configv1.RequestedToCapacityRatio:
-		return (2*sum + weights) / (2 * weights)
-	}
-	return sum / weights
-}
-
-// onCurve reads a score off the line through the points, whose scores run from 0 to 10.
-func onCurve(points []configv1.UtilizationShapePoint, utilization int64) int64 {
-	var lastX, lastY int64
-	for i, point := range points {
-		x, y := int64(point.Utilization), 10*int64(point.Score)
-		if utilization <= x {
-			if i == 0 {
-				return y
-			}
-			return lastY + (y-lastY)*(utilization-lastX)/(x-lastX)
-		}
-		lastX, lastY = x, y
-	}
-	return lastY
-}
-
-// balanceScore is in floating point because Kubernetes' is, and the two must round alike.
-func (s *shape) balanceScore(slot int) int64 {
-	if s.balance == nil {
-		return 0
-	}
-	fractions := make([]float64, 0, 8)
-	for _, r := range s.balance {
-		if capacity := r.allocatable[slot]; capacity != 0 {
-			fractions = append(fractions, float64(min(r.requested[slot]+r.value, capacity))/float64(capacity))
-		}
-	}
-	return int64((1 - deviation(fractions)) * maxScore)
-}
-
-func deviation(values []float64) float64 {
-	switch len(values) {
-	case 0, 1:
-		return 0
-	case 2:
-		return math.Abs((values[0] - values[1]) / 2)
-	}
-	var total, squares float64
-	for _, value := range values {
-		total += value
-	}
-	mean := total / float64(len(values))
-	for _, value := range values {
-		squares += float64((value - mean) * (value - mean))
-	}
-	return math.Sqrt(squares / float64(len(values)))
-}

@@ -28,7 +28,7 @@ func TestSchedulerDecidesAsKubeScheduler(t *testing.T) {
 	for seed := *firstSeed; made < *decisions; seed, made = seed+1, made+steps {
 		g := schedtest.NewGenerator(seed)
 		// Most are small enough to fill up. Some have more nodes than one word of a set holds.
-		nodes := 3 + g.IntN(9)
+		nodes := 3 + g.IntN(7)
 		if seed%16 == 0 {
 			nodes = 70
 		}

@@ -95,7 +95,7 @@ func (o *oracle) awaitLines(t *testing.T, text string, count int) {
 var (
 	scoreLine = regexp.MustCompile(`"Plugin scored node for pod".* pod="[^/]+/([^"]+)" plugin="([^"]+)" node="([^"]+)" score=(\d+)`)
 	// afterthoughts are what other plugins add to the first sentence of a refusal.
-	afterthoughts = regexp.MustCompile(` (no new claims to deallocate|preemption:).*`)
+	afterthoughts = regexp.MustCompile(`\. (no new claims to deallocate|preemption:|not found$).*`)
 )
 
 func (o *oracle) recordStep(t *testing.T, step *schedtest.Step) {
@@ -109,7 +109,7 @@ func (o *oracle) recordStep(t *testing.T, step *schedtest.Step) {
 		return pod.Spec.NodeName != "" || schedtest.Refusal(pod) != "" && pod.Status.NominatedNodeName == ""
 	})
 	if step.Node = pod.Spec.NodeName; step.Node == "" {
-		step.Message = afterthoughts.ReplaceAllString(schedtest.Refusal(pod), "")
+		step.Message = afterthoughts.ReplaceAllString(schedtest.Refusal(pod), ".")
 		require.NoError(t, o.Client.Delete(ctx, pod))
 		return
 	}

@@ -63,7 +63,7 @@ type Generator struct {
 func NewGenerator(seed uint64) *Generator {
 	g := &Generator{Rand: rand.New(rand.NewPCG(seed, 0)), prefix: "w" + strconv.FormatUint(seed, 10)}
 	for _, chance := range []*float64{&g.nodeRules, &g.spread, &g.affinity, &g.volumes, &g.profiles} {
-		*chance = oneOf(g, 0, 0.15, 0.5)
+		*chance = oneOf(g, 0, 0.1, 0.4)
 	}
 	g.priority = oneOf(g, 0.0, 1)
 	return g
@@ -101,8 +101,12 @@ func (g *Generator) Case(nodes, steps int) Case {
 		c.Objects = append(c.Objects, Object{obj})
 	}
 	// Distinct start times leave nothing to chance in preemption.
-	for _, minute := range g.Perm(steps) {
-		c.Steps = append(c.Steps, Step{Pod: g.Pod(), Started: &metav1.Time{Time: epoch.Add(time.Duration(minute) * time.Minute)}})
+	for i, minute := range g.Perm(steps) {
+		pod := g.Pod()
+		if g.priority > 0 && g.chance(0.7) { // the important pods find the cluster full
+			pod.Spec.PriorityClassName = []string{"low", "", "high", "top"}[4*i/steps]
+		}
+		c.Steps = append(c.Steps, Step{Pod: pod, Started: &metav1.Time{Time: epoch.Add(time.Duration(minute) * time.Minute)}})
 	}
 	return c
 }

@@ -181,10 +181,7 @@ func (c *controller) resize(f *family) {
 
 // dismiss deletes pods without counting them as failures.
 func (c *controller) dismiss(f *family, n int32) {
-	if n == 0 {
-		return
-	}
-	for _, pod := range owned.Surplus(f.Pods(), int(n), nil, c.Loop.Now()) {
+	for _, pod := range f.Surplus(int(n), nil, c.Loop.Now()) {
 		f.State.untrack(pod)
 		c.Delete(pod)
 	}

@@ -23,6 +23,7 @@ type Brood struct {
 	minReady   time.Duration
 	unripe     []*member // ready, but not yet for minReady
 	relabelled []types.UID
+	ranking    []*corev1.Pod // the next to go
 }
 
 type member struct {
@@ -62,6 +63,9 @@ func (b *Brood) update(old, pod *corev1.Pod, settling bool) {
 	if pod == nil {
 		b.remove(m)
 		return
+	}
+	if podstate.Active(pod) {
+		b.ranking = nil
 	}
 	m.pod, m.ready = pod, podstate.Active(pod) && podstate.Ready(pod)
 	m.available = m.ready && (m.available || b.minReady == 0 || settling)

@@ -13,8 +13,33 @@ import (
 )
 
 // Surplus picks the n active pods that are least worth keeping, in Kubernetes' order.
-// Crowding counts the pods of the same workload on each node, and may be nil.
-func Surplus(pods []*corev1.Pod, n int, crowding map[string]int, now time.Time) []*corev1.Pod {
+// Unless nil, relatives lists the workload's pods, by which crowded nodes lose theirs first.
+//
+// A large set that shrinks a pod at a time, as in a rollout, is ranked once for
+// each few percent of it, as if those went in one batch. A change to a pod that
+// stays has it ranked again.
+func (b *Brood) Surplus(n int, relatives func() []*corev1.Pod, now time.Time) []*corev1.Pod {
+	const large, batches = 200, 32
+	if len(b.ranking) < n || slices.ContainsFunc(b.ranking[:n], func(pod *corev1.Pod) bool { m := b.byUID[pod.UID]; return m == nil || m.pod != pod }) {
+		crowding, ahead := map[string]int{}, 0
+		if relatives != nil {
+			for _, pod := range relatives() {
+				if podstate.Active(pod) {
+					crowding[pod.Spec.NodeName]++
+				}
+			}
+		}
+		if b.Active > large {
+			ahead = int(b.Active) / batches
+		}
+		b.ranking = leastWorth(b.Pods(), n+ahead, crowding, now)
+	}
+	picked := b.ranking[:min(n, len(b.ranking))]
+	b.ranking = b.ranking[len(picked):]
+	return picked
+}
+
+func leastWorth(pods []*corev1.Pod, n int, crowding map[string]int, now time.Time) []*corev1.Pod {
 	type ranked struct {
 		pod   *corev1.Pod
 		worth [8]int32

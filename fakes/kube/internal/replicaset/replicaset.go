@@ -13,7 +13,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/owned"
-	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 )
 
@@ -85,16 +84,7 @@ func resize[P store.Object](
 			return err
 		}
 	}
-	if f.Active <= replicas {
-		return nil
-	}
-	crowding := map[string]int{}
-	for _, pod := range relatives() {
-		if podstate.Active(pod) {
-			crowding[pod.Spec.NodeName]++
-		}
-	}
-	for _, pod := range owned.Surplus(f.Pods(), int(f.Active-replicas), crowding, c.Loop.Now()) {
+	for _, pod := range f.Surplus(int(max(0, f.Active-replicas)), relatives, c.Loop.Now()) {
 		c.Delete(pod)
 	}
 	return nil
@@ -111,7 +101,7 @@ func startReplicationControllers(env *owned.Env) {
 		Sync: func(f *owned.Family[owner, struct{}]) {
 			rc := f.Owner
 			status := corev1.ReplicationControllerStatus{ObservedGeneration: rc.Generation}
-			if refusal := resize(c, f, template(rc), ptr.Deref(rc.Spec.Replicas, 1), func() []*corev1.Pod { return nil }); refusal != nil {
+			if refusal := resize(c, f, template(rc), ptr.Deref(rc.Spec.Replicas, 1), nil); refusal != nil {
 				status.Conditions = []corev1.ReplicationControllerCondition{{
 					Type: corev1.ReplicationControllerReplicaFailure, Status: corev1.ConditionTrue, Reason: "FailedCreate", Message: refusal.Error(),
 				}}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/fleetsim/fleetsim/core/compute"
 	"github.com/fleetsim/fleetsim/core/draw"
+	"github.com/fleetsim/fleetsim/core/units"
 	"github.com/fleetsim/fleetsim/fakes/gce"
 	"github.com/fleetsim/fleetsim/scenarios/source"
 )
@@ -52,6 +53,12 @@ type Autoscale struct {
 	MaxPerZone int `json:"maxPerZone" required:"true"`
 	// Priority is for the priority expander, which prefers the highest.
 	Priority *int32 `json:"priority"`
+	// These replace the autoscaler's settings of the same names for this pool.
+	ScaleDownUtilizationThreshold    *units.Share    `json:"scaleDownUtilizationThreshold"`
+	ScaleDownGpuUtilizationThreshold *units.Share    `json:"scaleDownGpuUtilizationThreshold"`
+	ScaleDownUnneededTime            *units.Duration `json:"scaleDownUnneededTime"`
+	ScaleDownUnreadyTime             *units.Duration `json:"scaleDownUnreadyTime"`
+	MaxNodeProvisionTime             *units.Duration `json:"maxNodeProvisionTime"`
 }
 
 // Validate wants the bounds in order.

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"github.com/fleetsim/fleetsim/sim/internal/autoscaling"
 	"github.com/fleetsim/fleetsim/sim/internal/census"
 	"github.com/fleetsim/fleetsim/sim/internal/clusterset"
 	"github.com/fleetsim/fleetsim/sim/internal/fleet"
@@ -38,6 +39,7 @@ func install(w *world.World, options Options) (*systems, error) {
 	if err != nil {
 		return nil, err
 	}
+	autoscaling.Install(w, machines, schedulers)
 	tidb.Install(w, pods, objects, schedulers)
 	if err := clusterset.Install(w, pods, objects, machines); err != nil {
 		return nil, err

@@ -26,6 +26,11 @@ func (r Ref) InstanceURL() string {
 	return baseURL + r.Project + "/zones/" + r.Zone + "/instances/" + r.Name
 }
 
+// GroupURL is the URL of the instance group that r names.
+func (r Ref) GroupURL() string {
+	return baseURL + r.Project + "/zones/" + r.Zone + "/instanceGroups/" + r.Name
+}
+
 // ProviderID is how a Node refers to the instance that r names.
 func (r Ref) ProviderID() string { return "gce://" + r.Project + "/" + r.Zone + "/" + r.Name }
 

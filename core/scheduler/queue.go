@@ -38,7 +38,7 @@ type queue struct {
 	turns  control.Agenda[*class]
 
 	// What has happened since the sleepers were last looked at.
-	roomier           []*placement.Node
+	roomier             []*placement.Node
 	nodesChanged, moved bool
 }
 

@@ -114,12 +114,12 @@ func TestADeadClustersEndpointsStayListed(t *testing.T) {
 
 func TestBadInput(t *testing.T) {
 	for rest, want := range map[string]string{
-		events("{at: 1m, failCluster: {}}"):                                                     "say which cluster: east or west",
-		events("{at: 1m, setInstanceAttributes: {service: a/b/c, attributes: {k: v}}}"):         "write it as NAMESPACE/NAME",
-		events("{at: 1m, apiFault: {backend: cloudmap, operation: DiscoverInstance}}"):          "DiscoverInstances",
-		"controllers: {multicluster: {exportWorkers: 0}}":                                       "exportWorkers must be from 1",
-		"controllers: {multicluster: {interval: 1ms}}":                                          "limits.minPeriod",
-		"controllers: {multicluster: {limiter: {rates: {ListServices: {perSecond: 0}}}}}":       "a rate needs a perSecond",
+		events("{at: 1m, failCluster: {}}"):                                                    "say which cluster: east or west",
+		events("{at: 1m, setInstanceAttributes: {service: a/b/c, attributes: {k: v}}}"):        "write it as NAMESPACE/NAME",
+		events("{at: 1m, apiFault: {backend: cloudmap, operation: DiscoverInstance}}"):         "DiscoverInstances",
+		"controllers: {multicluster: {exportWorkers: 0}}":                                      "exportWorkers must be from 1",
+		"controllers: {multicluster: {interval: 1ms}}":                                         "limits.minPeriod",
+		"controllers: {multicluster: {limiter: {rates: {ListServices: {perSecond: 0}}}}}":      "a rate needs a perSecond",
 		"controllers: {multicluster: {limiter: {rates: {Listing: {perSecond: 1, burst: 1}}}}}": `unknown operation "Listing"`,
 	} {
 		_, err := runtest.Try(t, pair(manual("web", 0, 1), nil, rest))

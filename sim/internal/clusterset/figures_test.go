@@ -15,7 +15,9 @@ func TestStalenessAndDeadEndpointsAreExact(t *testing.T) {
 	r := runtest.Run(t, pair(manual("web", 0, 3), nil, events(apply("121s", "east", manualSlice("web", "web", 0, 1)))),
 		"backends.cloudmap.namespaceLatency=11s")
 	// Deregistered at 122s, propagated at 127s, discovered at 128s.
-	west := func(path ...string) int { return r.Int(append([]string{"clusters", "west", "multicluster"}, path...)...) }
+	west := func(path ...string) int {
+		return r.Int(append([]string{"clusters", "west", "multicluster"}, path...)...)
+	}
 	assert.Equal(t, 7, west("changeSeconds", "max"))
 	assert.Equal(t, 2*7, west("deadEndpointSeconds"))
 	assert.Zero(t, west("deadEndpoints"))

@@ -11,6 +11,7 @@ import (
 	"github.com/fleetsim/fleetsim/core/compute"
 	"github.com/fleetsim/fleetsim/fakes/gce"
 	"github.com/fleetsim/fleetsim/sim/figures"
+	"github.com/fleetsim/fleetsim/sim/record"
 )
 
 // ledger notes each machine's lifetime. The cost figures come from the cloud's
@@ -58,7 +59,7 @@ func noPrice(nodes int) error {
 	if nodes == 0 {
 		return nil
 	}
-	return fmt.Errorf("there is no price for %s; give hourlyUSD to the pool, or to the type under machineTypes", counted(nodes, "node"))
+	return fmt.Errorf("there is no price for %s; give hourlyUSD to the pool, or to the type under machineTypes", record.Counted(nodes, "node"))
 }
 
 func (l *ledger) open(n *Node) {
@@ -150,6 +151,6 @@ func (l *ledger) warn() {
 		}
 	}
 	for _, remedy := range slices.Sorted(maps.Keys(remedies)) {
-		l.cluster.Warn("the cost is unknown: there is no price for %s %s", counted(remedies[remedy], "node"), remedy)
+		l.cluster.Warn("the cost is unknown: there is no price for %s %s", record.Counted(remedies[remedy], "node"), remedy)
 	}
 }

@@ -11,13 +11,6 @@ import (
 	"github.com/fleetsim/fleetsim/sim/record"
 )
 
-func counted(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", count, noun)
-}
-
 func short(seconds float64) units.Duration {
 	return units.Duration(time.Duration(seconds * float64(time.Second)).Round(time.Second))
 }
@@ -27,7 +20,7 @@ func (l *ledger) section() record.Section {
 	for _, key := range slices.SortedFunc(maps.Keys(l.refusals), func(a, b refusalKey) int {
 		return cmp.Or(cmp.Compare(l.refusals[b], l.refusals[a]), cmp.Compare(a.group, b.group), cmp.Compare(a.reason, b.reason))
 	}) {
-		section.Findings = append(section.Findings, fmt.Sprintf("GCE refused %s in %s: %s.", counted(l.refusals[key], "machine"), key.group, key.reason))
+		section.Findings = append(section.Findings, fmt.Sprintf("GCE refused %s in %s: %s.", record.Counted(l.refusals[key], "machine"), key.group, key.reason))
 	}
 	lines := l.lines()
 	if !slices.ContainsFunc(lines, func(ln line) bool { return ln.priced }) {
@@ -83,12 +76,12 @@ func (job *drain) finding(now time.Duration) string {
 func (u *upgrades) section() record.Section {
 	section := record.Section{Name: "upgrades", Title: "Upgrades"}
 	for _, job := range u.all {
-		finding := fmt.Sprintf("The upgrade at %v replaced %s in %v", short(job.began.Seconds()), counted(job.done, "node"), short((job.ended - job.began).Seconds()))
+		finding := fmt.Sprintf("The upgrade at %v replaced %s in %v", short(job.began.Seconds()), record.Counted(job.done, "node"), short((job.ended - job.began).Seconds()))
 		if job.slots > 0 {
-			finding = fmt.Sprintf("The upgrade at %v did not finish: it replaced %d of %s", short(job.began.Seconds()), job.done, counted(job.total, "node"))
+			finding = fmt.Sprintf("The upgrade at %v did not finish: it replaced %d of %s", short(job.began.Seconds()), job.done, record.Counted(job.total, "node"))
 		}
 		if job.forced > 0 {
-			finding += fmt.Sprintf("; %s timed out", counted(job.forced, "drain"))
+			finding += fmt.Sprintf("; %s timed out", record.Counted(job.forced, "drain"))
 		}
 		section.Findings = append(section.Findings, finding+".")
 	}

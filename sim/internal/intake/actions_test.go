@@ -119,20 +119,20 @@ func TestFilesAreReadOnceForAllVariants(t *testing.T) {
 func TestBadInputIsRefusedBeforeTheRun(t *testing.T) {
 	const one = "workloads: [{name: web}, {name: agent, kind: DaemonSet}]\n"
 	for text, want := range map[string]string{
-		"manifests: [nowhere.yaml]":                                         ":5: cannot read nowhere.yaml",
-		"objects: [{name: web}]":                                            ":5: this is not a Kubernetes object",
+		"manifests: [nowhere.yaml]": ":5: cannot read nowhere.yaml",
+		"objects: [{name: web}]":    ":5: this is not a Kubernetes object",
 		"objects: [{apiVersion: apps/v1, kind: Deployment, metadata: {name: a}}]": "spec.selector",
-		"workloads: [{name: a, pool: dbb}]":                                 `:5: unknown pool "dbb"; did you mean "db"?`,
-		"workloads: [{name: a, podSpec: {nodeselector: {}}}]":               `did you mean "nodeSelector"?`,
-		"workloads: [{name: a, podSpec: {containers: [{env: [A=s3cret]}]}}]": "write each variable as",
-		"workloads: [{name: a}, {name: a}]":                                 `duplicate name "a"`,
-		"workloads: [{name: a, replicas: 2000, copies: 2000}]":              "raise limits.objects",
-		"objects: [" + web("replicas: 2000000,", "s3cret") + "]":            "raise limits.objects",
-		one + "events: [{at: 1m, scale: {workload: wbe, replicas: 1}}]":     `:6: scale: unknown workload "wbe"`,
-		one + "events: [{at: 1m, scale: {workload: agent, replicas: 1}}]":   "no replicas to set",
-		one + "events: [{at: 1m, delete: {kind: Deployment, name: wbe}}]":   `did you mean "default/web"?`,
-		one + "events: [{at: 1m, delete: {kind: Deploymnet, name: web}}]":   `did you mean "Deployment"?`,
-		one + "events: [{at: 1m, apply: {manifests: [nowhere.yaml]}}]":      ":6: cannot read nowhere.yaml",
+		"workloads: [{name: a, pool: dbb}]":                                       `:5: unknown pool "dbb"; did you mean "db"?`,
+		"workloads: [{name: a, podSpec: {nodeselector: {}}}]":                     `did you mean "nodeSelector"?`,
+		"workloads: [{name: a, podSpec: {containers: [{env: [A=s3cret]}]}}]":      "write each variable as",
+		"workloads: [{name: a}, {name: a}]":                                       `duplicate name "a"`,
+		"workloads: [{name: a, replicas: 2000, copies: 2000}]":                    "raise limits.objects",
+		"objects: [" + web("replicas: 2000000,", "s3cret") + "]":                  "raise limits.objects",
+		one + "events: [{at: 1m, scale: {workload: wbe, replicas: 1}}]":           `:6: scale: unknown workload "wbe"`,
+		one + "events: [{at: 1m, scale: {workload: agent, replicas: 1}}]":         "no replicas to set",
+		one + "events: [{at: 1m, delete: {kind: Deployment, name: wbe}}]":         `did you mean "default/web"?`,
+		one + "events: [{at: 1m, delete: {kind: Deploymnet, name: web}}]":         `did you mean "Deployment"?`,
+		one + "events: [{at: 1m, apply: {manifests: [nowhere.yaml]}}]":            ":6: cannot read nowhere.yaml",
 	} {
 		_, err := sim.Validate(scenarioOf(t, parse(t, pools+text)), sim.Options{})
 		require.ErrorContains(t, err, want, text)

@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	reasonAffinity       = "node(s) didn't match pod affinity rules"
-	reasonAntiAffinity   = "node(s) didn't match pod anti-affinity rules"
-	reasonOthersRules = "node(s) didn't satisfy existing pods anti-affinity rules"
+	reasonAffinity     = "node(s) didn't match pod affinity rules"
+	reasonAntiAffinity = "node(s) didn't match pod anti-affinity rules"
+	reasonOthersRules  = "node(s) didn't satisfy existing pods anti-affinity rules"
 )
 
 type termKind byte

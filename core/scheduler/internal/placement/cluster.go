@@ -25,9 +25,9 @@ type Cluster struct {
 	draws  *draw.Source
 	arena  nodeset.Arena
 	// version rises with every change that could alter a decision.
-	version uint64
+	version  uint64
 	attempts uint64
-	journal journal
+	journal  journal
 
 	nodes     []*Node  // by slot
 	luck      []uint64 // by slot: the draw for the node's name

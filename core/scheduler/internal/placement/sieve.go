@@ -1,9 +1,9 @@
 package placement
 
 import (
-"slices"
+	"slices"
 
-"github.com/fleetsim/fleetsim/core/scheduler/internal/nodeset"
+	"github.com/fleetsim/fleetsim/core/scheduler/internal/nodeset"
 )
 
 // stage is how far a node got through the filters.
@@ -38,7 +38,7 @@ type sieve struct {
 
 type rejection struct {
 	objection
-	nodes  nodeset.Set
+	nodes nodeset.Set
 }
 
 func (s *sieve) refuse(nodes nodeset.Set, at stage, reason string) {

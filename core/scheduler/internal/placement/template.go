@@ -58,7 +58,9 @@ func identityOf[T any](items []T) sliceIdentity {
 	return sliceIdentity{unsafe.Pointer(&items[0]), len(items)}
 }
 
-func addressOf[K comparable, V any](m map[K]V) unsafe.Pointer { return reflect.ValueOf(m).UnsafePointer() }
+func addressOf[K comparable, V any](m map[K]V) unsafe.Pointer {
+	return reflect.ValueOf(m).UnsafePointer()
+}
 
 func keyOf(pod *corev1.Pod) templateKey {
 	spec := &pod.Spec

@@ -1,0 +1,156 @@
+package autoscaler
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	helpers "k8s.io/component-helpers/resource"
+	"k8s.io/utils/ptr"
+
+	"github.com/fleetsim/fleetsim/core/load"
+	"github.com/fleetsim/fleetsim/core/miginfo"
+	"github.com/fleetsim/fleetsim/core/podkind"
+)
+
+// growth is what scale-up keeps from loop to loop.
+type growth struct {
+	classes map[classKey]*class
+	// changed says that the pending pods or a group's standing are not as they were last weighed.
+	changed bool
+	// models counts the changes to the groups' models.
+	models uint64
+
+	weighedAt      time.Time
+	weighedChanges uint64
+	// relied says that some pod was left to a node that is there or coming.
+	relied    bool
+	estimates map[*group]estimate
+
+	priorities []priorityRule
+	grewAt     time.Time
+}
+
+func newGrowth() growth {
+	return growth{classes: map[classKey]*class{}, estimates: map[*group]estimate{}}
+}
+
+// class is pending pods that fit in the same places.
+type class struct {
+	members  map[string]*corev1.Pod
+	requests load.Amounts
+	gpus     int64
+	// solitary says that whether its pods fit on a node depends on that node alone.
+	solitary bool
+
+	// groups are those whose labels and taints let it on, as of the models counted by groupsAsOf.
+	groups     []*group
+	groupsAsOf uint64
+	// pods are the members that need a new node in this loop, by name.
+	pods []*corev1.Pod
+	told verdict
+}
+
+// classKey relies on replicas sharing their containers. Where they do not, each pod is a class.
+type classKey struct {
+	owner      types.UID
+	containers *corev1.Container
+}
+
+func keyOf(pod *corev1.Pod) classKey {
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil && len(pod.Spec.Containers) > 0 && !hasClaims(pod) {
+		return classKey{owner.UID, &pod.Spec.Containers[0]}
+	}
+	return classKey{owner: pod.UID}
+}
+
+func hasClaims(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil || v.Ephemeral != nil })
+}
+
+// isExpendable tells whether a pod gets no node for its own sake, and keeps none.
+func isExpendable(pod *corev1.Pod, cutoff int32) bool {
+	return ptr.Deref(pod.Spec.Priority, 0) < cutoff && ptr.Deref(pod.Spec.PreemptionPolicy, "") != corev1.PreemptNever
+}
+
+func needsNode(pod *corev1.Pod, cutoff int32) bool {
+	if pod == nil || pod.Spec.NodeName != "" || pod.Status.NominatedNodeName != "" || pod.DeletionTimestamp != nil {
+		return false
+	}
+	refused := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse && c.Reason == corev1.PodReasonUnschedulable
+	})
+	return refused && !podkind.Finished(pod) && !podkind.Daemon(pod) && !isExpendable(pod, cutoff)
+}
+
+func (u *growth) seePod(old, pod *corev1.Pod, cutoff int32) {
+	was, is := needsNode(old, cutoff), needsNode(pod, cutoff)
+	moved := was && (!is || keyOf(old) != keyOf(pod))
+	if moved {
+		c := u.classes[keyOf(old)]
+		if delete(c.members, old.Name); len(c.members) == 0 {
+			delete(u.classes, keyOf(old))
+		}
+	}
+	if is {
+		key := keyOf(pod)
+		if u.classes[key] == nil {
+			u.classes[key] = newClass(pod)
+		}
+		u.classes[key].members[pod.Name] = pod
+	}
+	u.changed = u.changed || moved || is && !was
+}
+
+func newClass(pod *corev1.Pod) *class {
+	requests := helpers.PodRequests(pod, helpers.PodResourcesOptions{})
+	affinity, gpus := ptr.Deref(pod.Spec.Affinity, corev1.Affinity{}), requests[miginfo.GPU]
+	return &class{
+		members: map[string]*corev1.Pod{}, requests: load.AmountsOf(requests), gpus: gpus.Value(),
+		solitary: affinity.PodAffinity == nil && affinity.PodAntiAffinity == nil && len(pod.Spec.TopologySpreadConstraints) == 0 &&
+			!hasClaims(pod) && cmp.Or(pod.Spec.SchedulerName, corev1.DefaultSchedulerName) == corev1.DefaultSchedulerName,
+	}
+}
+
+// pendingClasses fills in the pods that are past the delay, and lists their classes
+// by falling priority. held says that some pod is not.
+func (a *autoscaler) pendingClasses() (classes []*class, held bool) {
+	cutoff := a.Clock.Now().Add(-a.Config.NewPodScaleUpDelay.Std())
+	for _, c := range a.up.classes {
+		c.pods = c.pods[:0]
+		for _, pod := range c.members {
+			if pod.CreationTimestamp.After(cutoff) {
+				held = true
+			} else {
+				c.pods = append(c.pods, pod)
+			}
+		}
+		if slices.SortFunc(c.pods, byKey); len(c.pods) > 0 {
+			classes = append(classes, c)
+		}
+	}
+	slices.SortFunc(classes, func(a, b *class) int {
+		return cmp.Or(cmp.Compare(ptr.Deref(b.pods[0].Spec.Priority, 0), ptr.Deref(a.pods[0].Spec.Priority, 0)), byKey(a.pods[0], b.pods[0]))
+	})
+	return classes, held
+}
+
+// allNew tells whether the pods came so lately that more may be on their way. GPU
+// nodes are dear, so their pods get longer.
+func allNew(classes []*class, now time.Time) bool {
+	const settle, settleForGPUs = 2 * time.Second, 30 * time.Second
+	var oldest, oldestWithGPU time.Duration
+	anyGPU := false
+	for _, c := range classes {
+		for _, pod := range c.pods {
+			age := now.Sub(pod.CreationTimestamp.Time)
+			if oldest = max(oldest, age); c.gpus > 0 {
+				anyGPU, oldestWithGPU = true, max(oldestWithGPU, age)
+			}
+		}
+	}
+	return oldest < settle || anyGPU && oldestWithGPU < settleForGPUs
+}

@@ -1,0 +1,29 @@
+# Listing 30 instance groups one after another holds the autoscaler up for a minute
+# Reported, with 1,500 groups and 40 minutes, in https://github.com/kubernetes/autoscaler/issues/3704.
+name: many-migs
+duration: 5m
+
+nodePools:
+  - &pool
+    name: pool-0
+    machineType: e2-standard-4
+    zones: [us-central1-a, us-central1-b, us-central1-c]
+    autoscale: {minPerZone: 1, maxPerZone: 3}
+  - {<<: *pool, name: pool-1}
+  - {<<: *pool, name: pool-2}
+  - {<<: *pool, name: pool-3}
+  - {<<: *pool, name: pool-4}
+  - {<<: *pool, name: pool-5}
+  - {<<: *pool, name: pool-6}
+  - {<<: *pool, name: pool-7}
+  - {<<: *pool, name: pool-8}
+  - {<<: *pool, name: pool-9}
+
+backends:
+  gce: {listLatency: 2s}
+
+controllers:
+  autoscaler: {gceConcurrentRefreshes: 1}
+
+expect:
+  - {name: listing them all takes 60s, that: autoscaler.listings.maxSeconds == 60}

@@ -37,8 +37,7 @@ func (s *Server) admitPod(pod *corev1.Pod) error {
 			return apierrors.NewForbidden(s.pods.Resource, cmp.Or(pod.Name, pod.GenerateName), err)
 		}
 	}
-	tolerateBriefly(&pod.Spec, corev1.TaintNodeNotReady)
-	tolerateBriefly(&pod.Spec, corev1.TaintNodeUnreachable)
+	tolerateLostNodes(&pod.Spec)
 	mergeLabelKeys(pod)
 	pod.Status = corev1.PodStatus{Phase: corev1.PodPending, QOSClass: qosClass(&pod.Spec)}
 	if len(pod.Spec.SchedulingGates) > 0 {
@@ -124,6 +123,11 @@ func (s *Server) applyRuntimeClass(pod *corev1.Pod) error {
 		}
 	}
 	return nil
+}
+
+func tolerateLostNodes(spec *corev1.PodSpec) {
+	tolerateBriefly(spec, corev1.TaintNodeNotReady)
+	tolerateBriefly(spec, corev1.TaintNodeUnreachable)
 }
 
 func tolerateBriefly(spec *corev1.PodSpec, taint string) {

@@ -8,10 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
-	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"sigs.k8s.io/yaml"
 
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
@@ -153,22 +149,6 @@ func (s *Server) createFrom(kind *store.Kind, key store.Key, document []byte) (s
 	return obj, s.Create(obj)
 }
 
-// merge stores the three-way merge of the last manifest, the wanted one and old.
-func (s *Server) merge(kind *store.Kind, old store.Object, last, wanted []byte, status bool) (store.Object, error) {
-	document, err := json.Marshal(old)
-	if err != nil {
-		return nil, err
-	}
-	patch, err := s.threeWay(kind, old, last, wanted, document)
-	if err != nil {
-		return nil, malformed(kind)
-	}
-	if document, err = s.Patched(kind, old, document, patch); err != nil {
-		return nil, err
-	}
-	return s.updateFrom(kind, store.KeyOf(old), document, status)
-}
-
 func (s *Server) remember(kind *store.Kind, key store.Key, applier manager, document []byte) {
 	if s.dryRun || kind.Get(key) == nil {
 		return
@@ -185,17 +165,4 @@ func (s *Server) remember(kind *store.Kind, key store.Key, applier manager, docu
 		s.applied[kind][key] = appliedBy{}
 	}
 	s.applied[kind][key][applier] = document
-}
-
-func (s *Server) threeWay(kind *store.Kind, example runtime.Object, last, wanted, live []byte) (Patch, error) {
-	if !s.mergesStrategically(kind) {
-		data, err := jsonmergepatch.CreateThreeWayJSONMergePatch(last, wanted, live)
-		return Patch{Type: types.MergePatchType, Data: data}, err
-	}
-	schema, err := strategicpatch.NewPatchMetaFromStruct(example)
-	if err != nil {
-		return Patch{}, err
-	}
-	data, err := strategicpatch.CreateThreeWayMergePatch(last, wanted, live, schema, true)
-	return Patch{Type: types.StrategicMergePatchType, Data: data}, err
 }

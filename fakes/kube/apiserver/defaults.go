@@ -143,7 +143,10 @@ func defaultStatefulSet(spec *appsv1.StatefulSetSpec) {
 	setDefault(&spec.PersistentVolumeClaimRetentionPolicy.WhenDeleted, appsv1.RetainPersistentVolumeClaimRetentionPolicyType)
 	setDefault(&spec.PersistentVolumeClaimRetentionPolicy.WhenScaled, appsv1.RetainPersistentVolumeClaimRetentionPolicyType)
 	for i := range spec.VolumeClaimTemplates {
-		defaultClaim(&spec.VolumeClaimTemplates[i])
+		claim := &spec.VolumeClaimTemplates[i]
+		setDefault(&claim.APIVersion, "v1")
+		setDefault(&claim.Kind, "PersistentVolumeClaim")
+		defaultClaim(claim)
 	}
 	defaultPodSpec(&spec.Template.Spec)
 }

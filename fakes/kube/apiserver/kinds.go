@@ -52,7 +52,7 @@ var builtInGroups = map[string][]string{
 
 var builtInWithGenerations = []string{
 	"Pod", "PodTemplate", "ReplicationController", "Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "CronJob",
-	"PodDisruptionBudget", "EndpointSlice", "Ingress", "IngressClass", "NetworkPolicy", "CustomResourceDefinition",
+	"PodDisruptionBudget", "PriorityClass", "EndpointSlice", "Ingress", "IngressClass", "NetworkPolicy", "CustomResourceDefinition",
 }
 
 var definitionKind = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	resourcehelper "k8s.io/component-helpers/resource"
 )
 
@@ -80,6 +81,8 @@ func defaultContainer(container *corev1.Container) {
 	if container.ImagePullPolicy == "" {
 		container.ImagePullPolicy = pullPolicy(container.Image)
 	}
+	roundUp(container.Resources.Requests)
+	roundUp(container.Resources.Limits)
 	setDefault(&container.TerminationMessagePath, corev1.TerminationMessagePathDefault)
 	setDefault(&container.TerminationMessagePolicy, corev1.TerminationMessageReadFile)
 	for i := range container.Ports {
@@ -98,6 +101,14 @@ func defaultContainer(container *corev1.Container) {
 			if hook != nil {
 				defaultHTTPGet(hook.HTTPGet)
 			}
+		}
+	}
+}
+
+func roundUp(list corev1.ResourceList) {
+	for name, quantity := range list {
+		if exact := quantity.RoundUp(resource.Milli); !exact {
+			list[name] = quantity
 		}
 	}
 }

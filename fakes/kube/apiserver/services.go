@@ -16,6 +16,11 @@ import (
 func defaultService(spec *corev1.ServiceSpec) {
 	setDefault(&spec.Type, corev1.ServiceTypeClusterIP)
 	setDefault(&spec.SessionAffinity, corev1.ServiceAffinityNone)
+	if spec.SessionAffinity == corev1.ServiceAffinityClientIP {
+		pointDefault(&spec.SessionAffinityConfig, corev1.SessionAffinityConfig{})
+		pointDefault(&spec.SessionAffinityConfig.ClientIP, corev1.ClientIPConfig{})
+		pointDefault(&spec.SessionAffinityConfig.ClientIP.TimeoutSeconds, corev1.DefaultClientIPServiceAffinitySeconds)
+	}
 	for i := range spec.Ports {
 		setDefault(&spec.Ports[i].Protocol, corev1.ProtocolTCP)
 		setDefault(&spec.Ports[i].TargetPort, intstr.FromInt32(spec.Ports[i].Port))
@@ -39,6 +44,9 @@ func hasNodePorts(spec *corev1.ServiceSpec) bool {
 // which may be nil, stay unless service names others.
 func (s *Server) allocateService(service, old *corev1.Service) error {
 	spec := &service.Spec
+	if old != nil && hasNodePorts(&old.Spec) && !hasNodePorts(spec) {
+		releaseNodePorts(spec)
+	}
 	if spec.Type == corev1.ServiceTypeExternalName {
 		spec.ClusterIP, spec.ClusterIPs, spec.IPFamilies, spec.IPFamilyPolicy = "", nil, nil, nil
 		return nil
@@ -76,6 +84,13 @@ func (s *Server) allocateService(service, old *corev1.Service) error {
 		allocateNodePorts(spec, old, taken)
 	}
 	return nil
+}
+
+func releaseNodePorts(spec *corev1.ServiceSpec) {
+	spec.ExternalTrafficPolicy, spec.AllocateLoadBalancerNodePorts, spec.Ports = "", nil, slices.Clone(spec.Ports)
+	for i := range spec.Ports {
+		spec.Ports[i].NodePort = 0
+	}
 }
 
 // allocations lists the address and the node ports that a service holds.

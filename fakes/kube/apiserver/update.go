@@ -51,6 +51,11 @@ func (s *Server) Update(obj store.Object) error {
 	if !changed && same(obj, old) {
 		return nil
 	}
+	if store.Finalized(obj) && !s.dryRun {
+		// Watchers never see the object without its last finalizer.
+		kind.Remove(store.KeyOf(obj))
+		return nil
+	}
 	s.learn(kind, obj)
 	return s.replace(kind, obj)
 }
@@ -140,6 +145,9 @@ func (s *Server) keepAssigned(obj, old store.Object) error {
 		obj.Spec.Finalizers = stored.Spec.Finalizers
 	case *corev1.Pod:
 		stored, _ := old.(*corev1.Pod)
+		if len(obj.Spec.Tolerations) < len(stored.Spec.Tolerations) {
+			tolerateLostNodes(&obj.Spec)
+		}
 		setDefault(&obj.Spec.Priority, stored.Spec.Priority)
 		setDefault(&obj.Spec.PreemptionPolicy, stored.Spec.PreemptionPolicy)
 	}

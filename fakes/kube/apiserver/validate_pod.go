@@ -3,6 +3,7 @@ package apiserver
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -46,15 +47,26 @@ func validateResources(resources *corev1.ResourceRequirements, path *field.Path)
 		}
 	}
 	for name, request := range resources.Requests {
-		if limit, limited := resources.Limits[name]; limited && request.Cmp(limit) > 0 {
+		limit, limited := resources.Limits[name]
+		if order := request.Cmp(limit); limited && (order > 0 || order < 0 && !overcommits(name)) {
+			bound := "equal to"
+			if overcommits(name) {
+				bound = "less than or equal to"
+			}
 			problems = append(problems, field.Invalid(path.Child("requests"), request.String(),
-				fmt.Sprintf("must be less than or equal to %s limit of %s", name, limit.String())))
+				fmt.Sprintf("must be %s %s limit of %s", bound, name, limit.String())))
 		}
 		if request.Sign() < 0 {
 			problems = append(problems, field.Invalid(path.Child("requests").Key(string(name)), request.String(), "must be greater than or equal to 0"))
 		}
 	}
 	return problems
+}
+
+// overcommits tells whether a request may be below its limit, which one for devices or huge pages may not.
+func overcommits(name corev1.ResourceName) bool {
+	native := !strings.Contains(string(name), "/") || strings.Contains(string(name), corev1.ResourceDefaultNamespacePrefix)
+	return native && !strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
 }
 
 func validateEffect(effect corev1.TaintEffect, path *field.Path) field.ErrorList {

@@ -94,13 +94,14 @@ func (k *Kind) Update(obj Object) error {
 		return err
 	}
 	k.commit(r, obj)
-	if finalized(obj) {
+	if Finalized(obj) {
 		k.Remove(r.key)
 	}
 	return nil
 }
 
-func finalized(obj Object) bool {
+// Finalized tells whether obj is being deleted and nothing holds it any longer.
+func Finalized(obj Object) bool {
 	if obj.GetDeletionTimestamp() == nil || len(obj.GetFinalizers()) > 0 {
 		return false
 	}

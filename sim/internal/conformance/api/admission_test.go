@@ -117,7 +117,7 @@ func init() {
 		}
 	}
 	behaviours["immutable fields"] = func(s *session) {
-		pod, job := s.pod("a"), object[batchv1.Job](s, "a", jobSpec)
+		pod, job := s.pod("a", `{spec: {tolerations: [{key: a, operator: Exists}]}}`), object[batchv1.Job](s, "a", jobSpec)
 		web, db := object[appsv1.Deployment](s, "a", workloadSpec), object[appsv1.StatefulSet](s, "a", workloadSpec)
 		frozen := object[corev1.ConfigMap](s, "a", `{immutable: true}`)
 		s.create(pod, job, web, db, frozen)

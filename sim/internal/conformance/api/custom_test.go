@@ -72,6 +72,11 @@ func init() {
 		s.NoError(s.patch(untyped, types.MergePatchType, `{spec: {size: 3}, status: {size: 9}}`))
 		s.refresh(widget)
 		s.Equal([]int{3, 2, 2}, []int{widget.Spec.Size, widget.Status.Size, int(widget.Generation)})
+		for _, manager := range []string{"first", "second"} {
+			manifest := `{apiVersion: example.com/v1, kind: Widget, metadata: {name: a, finalizers: [example.com/` + manager + `]}}`
+			s.NoError(s.patch(widget, types.ApplyPatchType, manifest, client.FieldOwner(manager)))
+		}
+		s.ElementsMatch([]string{"example.com/first", "example.com/second"}, widget.Finalizers)
 		s.refused(http.StatusUnsupportedMediaType, s.patch(widget, types.StrategicMergePatchType, `{}`))
 		widget.ResourceVersion = ""
 		s.refused(http.StatusUnprocessableEntity, s.api.Update(s.ctx, widget))

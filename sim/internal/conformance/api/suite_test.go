@@ -36,7 +36,9 @@ func newFake(t *testing.T) *clients.Clients {
 		check()
 		assert.NoError(t, objects.Kernel().Err())
 	})
-	return clients.New(apiserver.New(objects), clients.Options{})
+	server := apiserver.New(objects)
+	require.NoError(t, server.EnsureNamespace(metav1.NamespaceDefault))
+	return clients.New(server, clients.Options{})
 }
 
 func TestFakeClient(t *testing.T) {

@@ -153,7 +153,7 @@ apiVersion: discovery.k8s.io/v1
 kind: EndpointSlice
 metadata: {name: web}
 addressType: IPv4
-endpoints: []
+endpoints: [{addresses: [192.0.2.1]}]
 ports: [{port: 80}]
 ---
 apiVersion: v1

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"runtime"
 	"testing"
 )
 
@@ -14,11 +13,21 @@ import (
 // shared beside the checkout. It skips the test if nothing is there.
 func Path(t testing.TB, below string) string {
 	t.Helper()
-	_, thisFile, _, _ := runtime.Caller(0)
-	beside := filepath.Join(filepath.Dir(thisFile), "..", "..", "..", "shared")
+	beside := filepath.Join(checkout(), "..", "shared")
 	path := filepath.Join(cmp.Or(os.Getenv("FLEETSIM_SHARED"), beside), filepath.FromSlash(below))
 	if _, err := os.Stat(path); err != nil {
 		t.Skipf("%s is outside data that this checkout lacks; set FLEETSIM_SHARED to the folder that holds it", below)
 	}
 	return path
+}
+
+// checkout is the nearest folder above the test's own that has a go.mod.
+func checkout() string {
+	dir, _ := os.Getwd()
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+	}
+	return dir
 }

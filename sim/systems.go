@@ -1,14 +1,19 @@
 package sim
 
 import (
+	"github.com/fleetsim/fleetsim/scenarios/traces"
 	"github.com/fleetsim/fleetsim/sim/internal/autoscaling"
 	"github.com/fleetsim/fleetsim/sim/internal/census"
 	"github.com/fleetsim/fleetsim/sim/internal/clusterset"
 	"github.com/fleetsim/fleetsim/sim/internal/fleet"
 	"github.com/fleetsim/fleetsim/sim/internal/intake"
 	"github.com/fleetsim/fleetsim/sim/internal/invariants"
+	"github.com/fleetsim/fleetsim/sim/internal/loadcontrol"
+	"github.com/fleetsim/fleetsim/sim/internal/podscaling"
+	"github.com/fleetsim/fleetsim/sim/internal/replay"
 	"github.com/fleetsim/fleetsim/sim/internal/scheduling"
 	"github.com/fleetsim/fleetsim/sim/internal/tidb"
+	"github.com/fleetsim/fleetsim/sim/internal/usage"
 	"github.com/fleetsim/fleetsim/sim/internal/world"
 )
 
@@ -41,6 +46,18 @@ func install(w *world.World, options Options) (*systems, error) {
 	}
 	autoscaling.Install(w, machines, schedulers)
 	tidb.Install(w, pods, objects, schedulers)
+	library := traces.NewLibrary(w.Scenario, w.Warn)
+	if err := replay.Install(w, library, pods, objects, machines); err != nil {
+		return nil, err
+	}
+	used, err := usage.Install(w, library, pods, objects, machines)
+	if err != nil {
+		return nil, err
+	}
+	if err := loadcontrol.Install(w, pods, objects, schedulers, used); err != nil {
+		return nil, err
+	}
+	podscaling.Install(w, objects, used)
 	if err := clusterset.Install(w, pods, objects, machines); err != nil {
 		return nil, err
 	}

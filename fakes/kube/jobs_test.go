@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	batchv1 "k8s.io/api/batch/v1"
 
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
@@ -92,8 +93,8 @@ func TestCronJobTrimsHistoryAndRefusesNonsense(t *testing.T) {
 	manifest := func(spec string) string {
 		return "{metadata: {name: c}, spec: {" + spec + ", jobTemplate: {spec: " + jobSpec("Never", "", "") + "}}}"
 	}
-	assert.ErrorContains(t, r.API.Create(read[batchv1.CronJob](r, manifest("schedule: often"))), "write it like */5")
-	assert.ErrorContains(t, r.API.Create(read[batchv1.CronJob](r, manifest("schedule: '@daily', timeZone: Local"))), `unknown time zone "Local"`)
+	require.ErrorContains(t, r.API.Create(read[batchv1.CronJob](r, manifest("schedule: often"))), "write it like */5")
+	require.ErrorContains(t, r.API.Create(read[batchv1.CronJob](r, manifest("schedule: '@daily', timeZone: Local"))), `unknown time zone "Local"`)
 	create[batchv1.CronJob](r, manifest("schedule: '@hourly'"))
 	r.run(630 * time.Minute)
 	assert.Equal(t, 3, r.pods.Len())

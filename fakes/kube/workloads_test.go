@@ -17,7 +17,7 @@ import (
 )
 
 func TestRolloutKeepsWithinItsBounds(t *testing.T) {
-	for strategy, bounds := range map[string][2]int{
+	for strategy, want := range map[string][2]int{
 		"{}": {13, 8}, // 25% of 10 rounds up to 3 and down to 2
 		"{rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}": {11, 10},
 		"{rollingUpdate: {maxSurge: 0, maxUnavailable: 4}}": {10, 6},
@@ -30,7 +30,7 @@ func TestRolloutKeepsWithinItsBounds(t *testing.T) {
 			most, fewest := r.extremes()
 			change(r, d, func(d *appsv1.Deployment) { d.Spec.Template.Spec.Containers[0].Image = "v2" })
 			r.run(time.Minute)
-			assert.Equal(t, bounds, [2]int{*most, *fewest})
+			assert.Equal(t, want, [2]int{*most, *fewest})
 			assert.Equal(t, 10, r.count(runs("v2")))
 			assert.Equal(t, 10, r.pods.Len())
 		})
@@ -137,7 +137,7 @@ func TestParallelStatefulSetScalesAtOnceButRollsSingly(t *testing.T) {
 }
 
 func TestDaemonSetRollsWithinItsBounds(t *testing.T) {
-	for update, bounds := range map[string][2]int{"maxUnavailable: 30%": {5, 3}, "maxUnavailable: 0, maxSurge: 2": {7, 5}} {
+	for update, want := range map[string][2]int{"maxUnavailable: 30%": {5, 3}, "maxUnavailable: 0, maxSurge: 2": {7, 5}} {
 		t.Run(update, func(t *testing.T) {
 			r := newRig(t, 5)
 			set := create[appsv1.DaemonSet](r, workload("agent", "updateStrategy: {rollingUpdate: {"+update+"}}"))
@@ -145,7 +145,7 @@ func TestDaemonSetRollsWithinItsBounds(t *testing.T) {
 			most, fewest := r.extremes()
 			change(r, set, func(s *appsv1.DaemonSet) { s.Spec.Template.Spec.Containers[0].Image = "v2" })
 			r.run(time.Minute)
-			assert.Equal(t, bounds, [2]int{*most, *fewest})
+			assert.Equal(t, want, [2]int{*most, *fewest})
 			assert.Equal(t, 5, r.count(runs("v2")))
 			assert.EqualValues(t, 5, latest(r, set).Status.UpdatedNumberScheduled)
 		})

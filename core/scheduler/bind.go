@@ -74,10 +74,7 @@ func (s *Scheduler) fail(ctx context.Context, e *entry, earlierFailures int, err
 		e.state = held
 		return
 	}
-	e.troubled().nudged = true
-	e.class = &class{failures: earlierFailures, futile: mostFutileRetries, placings: s.queue.placings}
-	e.member = e.class.members.PushBack(e)
-	s.queue.park(e, "", refusal{reason: corev1.PodReasonSchedulerError, message: err.Error()})
+	s.queue.parkAfterError(e, earlierFailures, err)
 	s.tell(ctx, e)
 }
 

@@ -40,7 +40,7 @@ func (s *Scheduler) admit(pod *corev1.Pod) *entry {
 }
 
 func (s *Scheduler) updateUnplaced(e *entry, pod *corev1.Pod) {
-	if s.cluster.SetPod(&e.Pod, pod) && e.trouble != nil && e.class != nil && e.likeness != e.Class() {
+	if s.cluster.SetPod(&e.Pod, pod) && e.trouble != nil && e.class != nil && e.likeness != s.cluster.Class(&e.Pod) {
 		if e.state == trying {
 			e.nudged = true
 		} else {

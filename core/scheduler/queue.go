@@ -6,6 +6,8 @@ import (
 	"context"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/fleetsim/fleetsim/core/control"
 	"github.com/fleetsim/fleetsim/core/scheduler/internal/placement"
 )
@@ -33,6 +35,8 @@ type queue struct {
 	placings int
 
 	shared map[string]*class
+	// refused counts the members of all classes. Their likenesses hold at keysRead.
+	refused, keysRead int
 	// asleep is the classes that wait for a change; the others' turn has come or is planned.
 	asleep list.List
 	turns  control.Agenda[*class]
@@ -51,7 +55,7 @@ type class struct {
 	backoffEnds                time.Time
 
 	refusal
-	// allTold is the refusal that every member was last told of, and when.
+	// allTold is the gist that every member was last told, and when.
 	allTold   string
 	allToldAt time.Time
 }
@@ -62,6 +66,7 @@ type refusal struct {
 	// gist is the message without its counts.
 	gist    string
 	closest []Miss
+	wordedAt time.Time
 	// It holds for certain at version, and might end with a change on a node other
 	// than the one that becomes feasible if dependsOnOthers is set.
 	version, moves  uint64
@@ -71,6 +76,15 @@ type refusal struct {
 func (c *class) oldest() *entry {
 	e, _ := c.members.Front().Value.(*entry)
 	return e
+}
+
+func (c *class) first(most int) []*entry {
+	var members []*entry
+	for m := c.members.Front(); m != nil && len(members) < most; m = m.Next() {
+		e, _ := m.Value.(*entry)
+		members = append(members, e)
+	}
+	return members
 }
 
 func newQueue(clock control.Clock, backoff control.Backoff, cluster *placement.Cluster) *queue {
@@ -89,6 +103,7 @@ func (q *queue) push(e *entry) {
 
 // pop returns the most urgent pod, or nil.
 func (q *queue) pop() *entry {
+	q.regroup()
 	q.review()
 	for c := range q.turns.Due(q.clock.Now()) {
 		q.rouse(c)
@@ -129,6 +144,7 @@ func (q *queue) leaveClass(e *entry, placed bool) {
 	}
 	c := e.class
 	c.members.Remove(e.member)
+	q.refused--
 	e.class = nil
 	if placed {
 		c.failures = 0
@@ -157,12 +173,12 @@ func (q *queue) rouse(c *class) {
 }
 
 // classKey is empty for a pod that must wait on its own.
-func classKey(e *entry, rules rules) string {
+func (q *queue) classKey(e *entry, rules rules) string {
 	key, alike := rules.likeness(e.Object())
 	if !alike || e.HasClaims() || e.Nominated() != "" {
 		return ""
 	}
-	return e.Class() + key
+	return q.cluster.Class(&e.Pod) + key
 }
 
 // refuseLikeSibling parks a pod at once if one like it was refused and nothing has changed since.
@@ -170,7 +186,7 @@ func (q *queue) refuseLikeSibling(e *entry, rules rules) bool {
 	if len(q.shared) == 0 || e.trouble != nil {
 		return false
 	}
-	c := q.shared[classKey(e, rules)]
+	c := q.shared[q.classKey(e, rules)]
 	if c == nil || c.version != q.cluster.Version() {
 		return false
 	}
@@ -185,15 +201,14 @@ func (q *queue) park(e *entry, key string, why refusal) {
 		q.leaveClass(e, false)
 	}
 	if t.class == nil {
-		if t.class = q.shared[key]; t.class == nil {
-			t.class = &class{key: key, allTold: why.gist, allToldAt: q.clock.Now()}
+		c := q.shared[key]
+		if c == nil {
+			c = &class{key: key, allTold: why.gist, allToldAt: q.clock.Now()}
 		}
-		if t.member = t.class.members.PushBack(e); key != "" {
-			q.shared[key] = t.class
-		}
+		q.join(e, c)
 	}
 	c := t.class
-	e.state, t.likeness = waiting, e.Class()
+	e.state, t.likeness = waiting, q.cluster.Class(&e.Pod)
 	if c.oldest() == e {
 		c.refusal = why
 		q.sleep(c)
@@ -206,6 +221,20 @@ func (q *queue) park(e *entry, key string, why refusal) {
 		t.nudged = false
 		q.wake(c)
 	}
+}
+
+func (q *queue) join(e *entry, c *class) {
+	e.class, e.member = c, c.members.PushBack(e)
+	if q.refused++; c.key != "" {
+		q.shared[c.key] = c
+	}
+}
+
+// parkAfterError makes a pod wait out its backoff, even at time 0, and no longer.
+func (q *queue) parkAfterError(e *entry, earlierFailures int, err error) {
+	e.troubled().nudged = true
+	q.join(e, &class{failures: earlierFailures, futile: mostFutileRetries, placings: q.placings})
+	q.park(e, "", refusal{reason: corev1.PodReasonSchedulerError, message: err.Error()})
 }
 
 func (q *queue) sleep(c *class) {

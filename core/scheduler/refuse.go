@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,25 +18,15 @@ import (
 
 const (
 	mostMisses = 3
-	// mostRetold is how many pods of a class have their message rewritten when only
-	// its counts have changed.
-	mostRetold = 16
+	// crowd is the number of refused pods beyond which their messages are no longer
+	// kept exact. Rewriting thousands at each retry would cost far more than the retries.
+	crowd = 256
 )
 
 // refuse deals with a pod for which no node is feasible.
 func (s *Scheduler) refuse(ctx context.Context, e *entry, rules rules, attempt *placement.Attempt) {
-	message, reasons := attempt.Refusal()
-	why := refusal{
-		reason: corev1.PodReasonUnschedulable, message: message, gist: strings.Join(reasons, "\n"),
-		dependsOnOthers: attempt.DependsOnOthers(), moves: e.NeighbourMoves(),
-	}
-	if t := e.troubled(); t.class != nil && t.class.message == message {
-		why.closest = t.class.closest
-	} else {
-		for _, miss := range attempt.Closest(mostMisses) {
-			why.closest = append(why.closest, Miss(miss))
-		}
-	}
+	why := s.word(e, attempt)
+	why.dependsOnOthers, why.moves = attempt.DependsOnOthers(), e.NeighbourMoves()
 	var victims placement.Victims
 	if e.postponed {
 		e.postponed = false
@@ -44,7 +35,7 @@ func (s *Scheduler) refuse(ctx context.Context, e *entry, rules rules, attempt *
 		s.nominate(e, victims.Node)
 	}
 	why.version = s.cluster.Version()
-	s.queue.park(e, classKey(e, rules), why)
+	s.queue.park(e, s.queue.classKey(e, rules), why)
 	c := e.class
 	s.tell(ctx, e)
 	s.retell(ctx, c)
@@ -53,20 +44,30 @@ func (s *Scheduler) refuse(ctx context.Context, e *entry, rules rules, attempt *
 	}
 }
 
-// retell brings the messages of the pods that were not retried up to date. Writing
-// to thousands at each retry would cost more than retrying them, so they are all
-// told only of new reasons, and no more often than they would be retried unprompted.
+// word puts a refusal into words. In a crowd, words that differ only in their counts
+// stand for as long as a pod would wait without a retry.
+func (s *Scheduler) word(e *entry, attempt *placement.Attempt) refusal {
+	message, reasons := attempt.Refusal()
+	why := refusal{reason: corev1.PodReasonUnschedulable, message: message, gist: strings.Join(reasons, "\n"), wordedAt: s.env.Clock.Now()}
+	if c := e.troubled().class; c != nil && (c.message == message || s.queue.refused > crowd && c.gist == why.gist && !s.longSince(c.wordedAt)) {
+		return c.refusal
+	}
+	for _, miss := range attempt.Closest(mostMisses) {
+		why.closest = append(why.closest, Miss(miss))
+	}
+	return why
+}
+
+func (s *Scheduler) longSince(then time.Time) bool { return s.env.Clock.Now().Sub(then) >= longestWait }
+
+// retell passes a class's refusal on to the members that were not retried. In a
+// crowd, they are told only of new reasons, and not often.
 func (s *Scheduler) retell(ctx context.Context, c *class) {
-	most, now := mostRetold, s.env.Clock.Now()
-	if c.allTold != c.gist && (s.env.Clock.Settling() || now.Sub(c.allToldAt) >= longestWait) {
-		most, c.allTold, c.allToldAt = c.members.Len(), c.gist, now
+	if s.queue.refused > crowd && (c.allTold == c.gist || !s.env.Clock.Settling() && !s.longSince(c.allToldAt)) {
+		return
 	}
-	var members []*entry
-	for m := c.members.Front(); m != nil && len(members) < most; m = m.Next() {
-		e, _ := m.Value.(*entry)
-		members = append(members, e)
-	}
-	for _, e := range members {
+	c.allTold, c.allToldAt = c.gist, s.env.Clock.Now()
+	for _, e := range c.first(c.members.Len()) {
 		s.tell(ctx, e)
 	}
 }

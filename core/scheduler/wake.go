@@ -73,3 +73,19 @@ func (q *queue) review() {
 	})
 	q.roomier, q.nodesChanged, q.moved = q.roomier[:0], false, false
 }
+
+// regroup retries the pods that a selector with a new label key may tell from their class.
+func (q *queue) regroup() {
+	if q.keysRead == q.cluster.KeysRead() {
+		return
+	}
+	q.keysRead = q.cluster.KeysRead()
+	for _, c := range q.shared {
+		for _, e := range c.first(c.members.Len()) {
+			if e.likeness != q.cluster.Class(&e.Pod) {
+				q.take(e, held)
+				q.push(e)
+			}
+		}
+	}
+}

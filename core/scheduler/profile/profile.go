@@ -3,6 +3,8 @@
 package profile
 
 import (
+	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -81,4 +83,10 @@ func New(name string) *Profile {
 
 func cpuAndMemory() []configv1.ResourceSpec {
 	return []configv1.ResourceSpec{{Name: string(corev1.ResourceCPU), Weight: 1}, {Name: string(corev1.ResourceMemory), Weight: 1}}
+}
+
+// Ignores tells whether pods are placed without regard to an extended resource.
+func (p *Profile) Ignores(name corev1.ResourceName) bool {
+	group, _, extended := strings.Cut(string(name), "/")
+	return extended && (slices.Contains(p.IgnoredResources, string(name)) || slices.Contains(p.IgnoredResourceGroups, group))
 }

@@ -44,7 +44,7 @@ type Cluster struct {
 	ports      map[port]*portUse
 	priorities []*priorityUse
 
-	templates map[templateKey]*template
+	templates map[address]*template
 	shapes    map[string]*shape
 	victims   map[victimKey]*victimCache
 	selection
@@ -57,7 +57,7 @@ func New(config profile.Config, draws *draw.Source) *Cluster {
 		config: config, draws: draws, journal: journal{start: 1},
 		byName: map[string]*Node{}, resources: newResources(), topologies: map[string]*topology{},
 		images: map[string]*image{}, ports: map[port]*portUse{},
-		templates: map[templateKey]*template{}, shapes: map[string]*shape{}, victims: map[victimKey]*victimCache{},
+		templates: map[address]*template{}, shapes: map[string]*shape{}, victims: map[victimKey]*victimCache{},
 		selection: newSelection(), Storage: newStorage(),
 	}
 }

@@ -2,27 +2,37 @@ package placement
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 )
 
 // Class is equal for pods to which the built-in filters give the same answers, as
-// long as they have no claims and no nominated node.
-func (p *Pod) Class() string {
+// long as they have no claims and no nominated node. It leaves out the labels that
+// no selector reads, such as a Job's index, so it may change when KeysRead does.
+func (c *Cluster) Class(p *Pod) string {
 	t := p.template
-	if t.class == "" {
+	if t.class == "" || t.keysRead != c.KeysRead() {
 		spec := &p.object.Spec
 		rules := corev1.PodSpec{
 			NodeSelector: spec.NodeSelector, Affinity: spec.Affinity, Tolerations: spec.Tolerations,
 			TopologySpreadConstraints: spec.TopologySpreadConstraints, SchedulerName: spec.SchedulerName,
 		}
 		class, _ := rules.Marshal() // generated code that has no way to fail
-		class = fmt.Appendf(class, "%s%v%v%d%t", t.identity.key, t.key.owner, t.ports, t.key.priority, t.key.neverPreempts)
-		t.class = string(t.request.appendKey(class))
+		class = fmt.Appendf(class, "%v%v%d%t", t.key.owner, t.ports, t.key.priority, t.key.neverPreempts)
+		for _, key := range slices.Sorted(maps.Keys(p.object.Labels)) {
+			if c.keysRead[key] {
+				class = fmt.Appendf(class, "\x00%s=%s", key, p.object.Labels[key])
+			}
+		}
+		t.class, t.keysRead = string(t.request.appendKey(class)), c.KeysRead()
 	}
 	return t.class
 }
+
+// KeysRead counts the label keys that selectors have named so far.
+func (c *Cluster) KeysRead() int { return len(c.keysRead) }
 
 // DependsOnOthers tells whether a change to one node, or to the pods on it, could
 // make another node feasible.

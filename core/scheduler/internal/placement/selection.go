@@ -22,6 +22,9 @@ type selection struct {
 	identitiesUnder map[heading]map[*identity]struct{}
 	matchersUnder   map[heading][]*matcher
 
+	// keysRead is every label key that a selector has named.
+	keysRead map[string]bool
+
 	namespaces map[string]map[string]string
 	services   map[objectKey]*matcher
 	budgets    map[objectKey]*budget
@@ -38,7 +41,7 @@ type heading struct{ namespace, key, value string }
 
 func newSelection() selection {
 	return selection{
-		identities: map[string]*identity{}, matchers: map[string]*matcher{}, indexedKeys: map[string]bool{},
+		identities: map[string]*identity{}, matchers: map[string]*matcher{}, indexedKeys: map[string]bool{}, keysRead: map[string]bool{},
 		identitiesUnder: map[heading]map[*identity]struct{}{}, matchersUnder: map[heading][]*matcher{},
 		namespaces: map[string]map[string]string{}, services: map[objectKey]*matcher{},
 		budgets: map[objectKey]*budget{}, owners: map[ownerKey]*metav1.LabelSelector{}, groupings: 1,
@@ -201,6 +204,11 @@ func (s *selection) matcherOf(counting counting, clauses ...clause) *matcher {
 	if m == nil {
 		m = &matcher{key: key.String(), clauses: clauses, counting: counting, headings: s.narrowest(clauses[0]), members: map[*identity]struct{}{}}
 		s.matchers[m.key] = m
+		for _, c := range clauses {
+			for _, r := range c.pods.requirements {
+				s.keysRead[r.Key] = true
+			}
+		}
 		for _, h := range m.headings {
 			s.matchersUnder[h] = append(s.matchersUnder[h], m)
 			for id := range s.identitiesUnder[h] {

@@ -2,7 +2,6 @@ package placement
 
 import (
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -64,7 +63,7 @@ func (c *Cluster) shapeOf(pod *Pod) *shape {
 func (c *Cluster) newShape(p *profile.Profile, asked, askedByContainers request) *shape {
 	s, r := &shape{profile: p}, &c.resources
 	for _, a := range asked {
-		if p.Runs[profile.NodeResourcesFit] && a.name != "" && !ignores(p, a.name) {
+		if p.Runs[profile.NodeResourcesFit] && a.name != "" && !p.Ignores(a.name) {
 			s.needs = append(s.needs, need{amount: a})
 		}
 	}
@@ -96,11 +95,6 @@ func (c *Cluster) newShape(p *profile.Profile, asked, askedByContainers request)
 func (a amount) scored() bool {
 	return a.name == "" || a.name == corev1.ResourceCPU || a.name == corev1.ResourceMemory ||
 		a.name == corev1.ResourceEphemeralStorage || isScalar(a.name) && a.value > 0
-}
-
-func ignores(p *profile.Profile, name corev1.ResourceName) bool {
-	group, _, extended := strings.Cut(string(name), "/")
-	return extended && (slices.Contains(p.IgnoredResources, string(name)) || slices.Contains(p.IgnoredResourceGroups, group))
 }
 
 // with is what a node's pods would request with the amount added.

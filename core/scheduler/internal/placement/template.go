@@ -29,7 +29,9 @@ type template struct {
 	shape    *shape
 	affinity *matcher // the pods that meet all the required affinity terms
 	spread   spread
+	// class holds while so many label keys are read.
 	class    string
+	keysRead int
 }
 
 // templateKey holds addresses. Shared objects never change, so equal addresses mean
@@ -45,6 +47,11 @@ type templateKey struct {
 	priority      int32
 	neverPreempts bool
 }
+
+// address is the part of a key that templates are looked up by.
+type address struct{ containers, labels unsafe.Pointer }
+
+func (k *templateKey) address() address { return address{k.containers.first, k.labels} }
 
 type sliceIdentity struct {
 	first  unsafe.Pointer
@@ -82,14 +89,14 @@ func keyOf(pod *corev1.Pod) templateKey {
 }
 
 func (c *Cluster) templateOf(key *templateKey, pod *corev1.Pod) *template {
-	t := c.templates[*key]
-	if t == nil {
+	t := c.templates[key.address()]
+	if t == nil || t.key != *key {
 		t = &template{
 			key: *key, profile: c.config.For(pod.Spec.SchedulerName), identity: c.identityOf(pod),
 			request: c.resources.requestOf(pod), ports: hostPorts(pod), terms: c.termsOf(pod),
 			hasClaims: slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil || v.Ephemeral != nil }),
 		}
-		c.templates[*key] = t
+		c.templates[key.address()] = t
 	}
 	t.users++
 	return t
@@ -99,7 +106,9 @@ func (c *Cluster) releaseTemplate(t *template) {
 	if t.users--; t.users > 0 {
 		return
 	}
-	delete(c.templates, t.key)
+	if c.templates[t.key.address()] == t {
+		delete(c.templates, t.key.address())
+	}
 	for _, each := range t.terms {
 		c.releaseTerm(each)
 	}

@@ -19,7 +19,7 @@ var builtIn = map[string][]string{
 	"discovery.k8s.io":  {"EndpointSlice"},
 	"node.k8s.io":       {"RuntimeClass"},
 	"scheduling.k8s.io": {"PriorityClass"},
-	"storage.k8s.io":    {"StorageClass"},
+	"storage.k8s.io":    {"StorageClass", "CSINode"},
 }
 
 // podGaps are the fields that bear on where or whether a pod runs, and that nothing
@@ -30,6 +30,11 @@ var podGaps = []struct {
 }{
 	{"pod field resourceClaims", func(spec *corev1.PodSpec) bool { return len(spec.ResourceClaims) > 0 }},
 	{"pod field schedulingGroup", func(spec *corev1.PodSpec) bool { return spec.SchedulingGroup != nil }},
+	{"zone and exclusive use of a disk that a pod names without a claim", func(spec *corev1.PodSpec) bool {
+		return slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool {
+			return v.GCEPersistentDisk != nil || v.AWSElasticBlockStore != nil || v.RBD != nil || v.ISCSI != nil
+		})
+	}},
 }
 
 // namespaceGaps are the annotations by which optional admission plugins place pods.

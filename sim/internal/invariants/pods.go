@@ -4,6 +4,7 @@ package invariants
 
 import (
 	"slices"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -28,6 +29,8 @@ type checker struct {
 	used     map[string]*nodeUse
 	// goneSince is when each deleted Node went.
 	goneSince map[string]time.Duration
+	// ignores tells whether the scheduler is configured to overlook a resource.
+	ignores func(*corev1.Pod, corev1.ResourceName) bool
 }
 
 type nodeUse struct {
@@ -40,6 +43,11 @@ func Install(c *world.Cluster, cache *requests.Cache) {
 	check := &checker{
 		world: c.World, pods: store.Of[corev1.Pod](c.Store), nodes: store.Of[corev1.Node](c.Store),
 		requests: cache, used: map[string]*nodeUse{}, goneSince: map[string]time.Duration{},
+	}
+	config := sync.OnceValues(func() (scenarios.SchedulerConfig, error) { return c.Spec.Controllers.Scheduler.Load(c.World.Scenario.Limits) })
+	check.ignores = func(pod *corev1.Pod, name corev1.ResourceName) bool {
+		profiles, err := config()
+		return err == nil && profiles.For(pod.Spec.SchedulerName).Ignores(name)
 	}
 	check.pods.Observe(check.seePod)
 	check.nodes.Observe(func(old, node *corev1.Node) {
@@ -99,7 +107,7 @@ func (c *checker) checkRoom(pod *corev1.Pod) {
 		short = append(short, corev1.ResourcePods)
 	}
 	for name := range c.requests.Of(pod) {
-		if use.amounts[name] > requests.AmountOf(name, node.Status.Allocatable[name]) {
+		if use.amounts[name] > requests.AmountOf(name, node.Status.Allocatable[name]) && !c.ignores(pod, name) {
 			short = append(short, name)
 		}
 	}

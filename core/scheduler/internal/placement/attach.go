@@ -1,6 +1,10 @@
 package placement
 
-import corev1 "k8s.io/api/core/v1"
+import (
+	"cmp"
+
+	corev1 "k8s.io/api/core/v1"
+)
 
 // filterAttachLimits refuses the nodes whose CSI drivers could not attach the pod's volumes too.
 func (a *Attempt) filterAttachLimits(s *sieve) {
@@ -41,15 +45,25 @@ func (s *Storage) exceeds(n *Node, driver string, claims []*corev1.PersistentVol
 	return len(attached) > max(limit, before)
 }
 
+// migrated names the CSI drivers that serve the volumes of the old built-in provisioners.
+var migrated = map[string]string{gcePD: "pd.csi.storage.gke.io", awsEBS: "ebs.csi.aws.com", azureDisk: "disk.csi.azure.com"}
+
+const gcePD, awsEBS, azureDisk = "kubernetes.io/gce-pd", "kubernetes.io/aws-ebs", "kubernetes.io/azure-disk"
+
 func (s *Storage) driverOf(claim *corev1.PersistentVolumeClaim) string {
-	if volume := s.volumes[claim.Spec.VolumeName]; volume != nil {
-		if volume.Spec.CSI != nil {
-			return volume.Spec.CSI.Driver
+	switch volume := s.volumes[claim.Spec.VolumeName]; {
+	case volume == nil:
+		if class := s.classOf(claim); class != nil {
+			return cmp.Or(migrated[class.Provisioner], class.Provisioner)
 		}
-		return ""
-	}
-	if class := s.classOf(claim); class != nil {
-		return class.Provisioner
+	case volume.Spec.CSI != nil:
+		return volume.Spec.CSI.Driver
+	case volume.Spec.GCEPersistentDisk != nil:
+		return migrated[gcePD]
+	case volume.Spec.AWSElasticBlockStore != nil:
+		return migrated[awsEBS]
+	case volume.Spec.AzureDisk != nil:
+		return migrated[azureDisk]
 	}
 	return ""
 }

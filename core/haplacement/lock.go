@@ -2,11 +2,13 @@ package haplacement
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -64,6 +66,7 @@ func (p *plugin) holders(group cache.Group) []string {
 // checkLock returns an error if the pod may not take the lock. It writes nothing.
 func (p *plugin) checkLock(cluster *tidbapi.TidbCluster, group cache.Group, attempt scheduler.Attempt) error {
 	pod := attempt.Pod
+	p.leaveLine(group, pod.Name)
 	if p.claimOf(group, pod.Name) == nil {
 		return fmt.Errorf("persistentvolumeclaim %q not found", group.Component.DataClaim(pod.Name))
 	}
@@ -75,7 +78,7 @@ func (p *plugin) checkLock(cluster *tidbapi.TidbCluster, group cache.Group, atte
 		if state == finished || state != binding && !p.HoldLockOnFailure {
 			continue
 		}
-		p.blocked[group] = true
+		p.joinLine(group, pod.Name)
 		p.observer.Blocked(group, pod.Name, holder)
 		waiting := fmt.Sprintf("waiting for Pod %s/%s scheduling", pod.Namespace, holder)
 		switch state {
@@ -106,7 +109,7 @@ func (p *plugin) takeLock(ctx context.Context, cluster *tidbapi.TidbCluster, gro
 		}
 	}
 	if !held {
-		if err := p.annotate(ctx, group, pod, `"`+p.env.Clock.Now().UTC().Format(time.RFC3339)+`"`); err != nil {
+		if err := p.annotate(ctx, group, pod, new(p.env.Clock.Now().UTC().Format(time.RFC3339))); err != nil {
 			return err
 		}
 	}
@@ -118,29 +121,42 @@ func (p *plugin) takeLock(ctx context.Context, cluster *tidbapi.TidbCluster, gro
 // takes the lock over, or the operator clears it.
 func (p *plugin) done(ctx context.Context, pod *corev1.Pod, node string) {
 	group := groupOf(pod)
-	if p.taken[group] != pod.Name || node == "" && p.HoldLockOnFailure {
-		return
+	if p.taken[group] == pod.Name && (node != "" || !p.HoldLockOnFailure) {
+		if p.release(ctx, group, pod.Name) == nil && node == "" {
+			p.observer.GaveUp(group, pod.Name)
+		}
 	}
-	if p.release(ctx, group, pod.Name) == nil && node == "" {
-		p.observer.GaveUp(group, pod.Name)
+	if !p.lines[group].waiting[pod.Name] {
+		p.callNext(group)
 	}
-	p.unblock(group)
 }
 
 func (p *plugin) release(ctx context.Context, group cache.Group, holder string) error {
-	err := client.IgnoreNotFound(p.annotate(ctx, group, holder, "null"))
+	err := client.IgnoreNotFound(p.annotate(ctx, group, holder, nil))
 	if err == nil && p.taken[group] == holder {
 		delete(p.taken, group)
 	}
 	return err
 }
 
-// annotate sets the lock's annotation to a JSON value. A patch cannot conflict, and
-// leaves the other annotations alone.
-func (p *plugin) annotate(ctx context.Context, group cache.Group, pod, value string) error {
-	claim := &corev1.PersistentVolumeClaim{
-		ObjectMeta: metav1.ObjectMeta{Namespace: group.Cluster.Namespace, Name: group.Component.DataClaim(pod)},
+// annotate sets the lock's annotation, or removes it given nil. When the claim has
+// changed unseen, a patch leaves its other annotations alone.
+func (p *plugin) annotate(ctx context.Context, group cache.Group, pod string, value *string) error {
+	var claim corev1.PersistentVolumeClaim
+	key := types.NamespacedName{Namespace: group.Cluster.Namespace, Name: group.Component.DataClaim(pod)}
+	if err := p.env.Client.Get(ctx, key, &claim); err != nil {
+		return err
 	}
-	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%s}}}`, tidbapi.LockAnnotation, value)
-	return p.env.Client.Patch(ctx, claim, client.RawPatch(types.MergePatchType, patch))
+	if delete(claim.Annotations, tidbapi.LockAnnotation); value != nil {
+		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, tidbapi.LockAnnotation, *value)
+	}
+	if err := p.env.Client.Update(ctx, &claim); !apierrors.IsConflict(err) {
+		return err
+	}
+	text, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%s}}}`, tidbapi.LockAnnotation, text)
+	return p.env.Client.Patch(ctx, &claim, client.RawPatch(types.MergePatchType, patch))
 }

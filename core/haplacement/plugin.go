@@ -44,8 +44,7 @@ type plugin struct {
 	// taken is the pod that this plugin last gave each lock to, which the cache may
 	// not show yet.
 	taken map[cache.Group]string
-	// blocked holds the groups in which a pod waits for the lock.
-	blocked map[cache.Group]bool
+	lines map[cache.Group]line
 }
 
 // New returns the plugin's factory.
@@ -54,18 +53,20 @@ func New(config Config, observer Observer) scheduler.Factory {
 		p := &plugin{
 			Config: config, env: env, host: host, observer: observer, cache: cache.New(),
 			nodes: map[string]*corev1.Node{}, volumes: map[string]*corev1.PersistentVolume{},
-			taken: map[cache.Group]string{}, blocked: map[cache.Group]bool{},
+			taken: map[cache.Group]string{}, lines: map[cache.Group]line{},
 		}
 		return scheduler.Plugin{
 			Name: "HAScheduling", SchedulerName: tidbapi.HAScheduler,
-			Applies: applies, FilterSet: p.filter, Done: p.done,
+			Applies: p.applies, FilterSet: p.filter, Done: p.done,
 		}, p.watch(ctx)
 	}
 }
 
-func applies(pod *corev1.Pod) bool {
-	_, component, ok := tidbapi.ClusterOf(pod)
-	return ok && (component == tidbapi.PD || component == tidbapi.TiKV)
+// applies leaves out pods whose TidbCluster is missing, as in a partial dump: without
+// it there is no cap to keep to.
+func (p *plugin) applies(pod *corev1.Pod) bool {
+	cluster, component, ok := tidbapi.ClusterOf(pod)
+	return ok && (component == tidbapi.PD || component == tidbapi.TiKV) && p.cache.Cluster(cluster) != nil
 }
 
 func groupOf(pod *corev1.Pod) cache.Group {

@@ -47,8 +47,8 @@ func (p *plugin) podChanged(group cache.Group, old, current *corev1.Pod) {
 	}
 }
 
-// claimChanged does not retry on a lock that nobody waits for, so that a pod's own
-// attempt does not bring on the next.
+// claimChanged retries only a pod in line when the lock goes, so that a pod's own
+// attempt does not bring on its next.
 func (p *plugin) claimChanged(group cache.Group, old, current *corev1.PersistentVolumeClaim) {
 	if old == nil || current == nil || isBound(old) != isBound(current) || tidbapi.IsDeferred(old) != tidbapi.IsDeferred(current) {
 		p.requeue(group)
@@ -57,21 +57,17 @@ func (p *plugin) claimChanged(group cache.Group, old, current *corev1.Persistent
 		if group.Component.DataClaim(p.taken[group]) == old.Name {
 			delete(p.taken, group)
 		}
-		p.unblock(group)
+		p.callNext(group)
 	}
 }
 
-func (p *plugin) unblock(group cache.Group) {
-	if p.blocked[group] {
-		delete(p.blocked, group)
-		p.requeue(group)
-	}
-}
-
+// requeue retries the group's pending pods, but of those in line only the first.
 func (p *plugin) requeue(group cache.Group) {
+	waiting := p.lines[group].waiting
 	for _, pod := range p.cache.Pods(group) {
-		if pod.Spec.NodeName == "" && pod.Spec.SchedulerName == tidbapi.HAScheduler {
+		if pod.Spec.NodeName == "" && pod.Spec.SchedulerName == tidbapi.HAScheduler && !waiting[pod.Name] {
 			p.host.Requeue(pod.Namespace, pod.Name)
 		}
 	}
+	p.callNext(group)
 }

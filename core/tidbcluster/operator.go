@@ -33,7 +33,9 @@ type Operator struct {
 	sets   map[types.NamespacedName]*appsv1.StatefulSet
 	owners map[types.NamespacedName]types.NamespacedName // set → cluster
 	memory map[cache.Group]*memory
-	queue  *control.Queue[types.NamespacedName]
+	// stirred holds the clusters that have changed since their last turn at time 0.
+	stirred map[types.NamespacedName]bool
+	queue   *control.Queue[types.NamespacedName]
 }
 
 // memory is what passes over one component hand on. A restart may lose all of it.
@@ -50,10 +52,11 @@ type memory struct {
 func New(env control.Env, config Config, pd PD, observer Observer) *Operator {
 	return &Operator{
 		env: env, config: config, pd: pd, observer: observer, cache: cache.New(),
-		sets:   map[types.NamespacedName]*appsv1.StatefulSet{},
-		owners: map[types.NamespacedName]types.NamespacedName{},
-		memory: map[cache.Group]*memory{},
-		queue:  control.NewQueue[types.NamespacedName](env.Clock, control.Backoff{First: passTime, Max: config.Resync.Std()}),
+		sets:    map[types.NamespacedName]*appsv1.StatefulSet{},
+		owners:  map[types.NamespacedName]types.NamespacedName{},
+		memory:  map[cache.Group]*memory{},
+		stirred: map[types.NamespacedName]bool{},
+		queue:   control.NewQueue[types.NamespacedName](env.Clock, control.Backoff{First: passTime, Max: config.Resync.Std()}),
 	}
 }
 
@@ -72,7 +75,18 @@ func (o *Operator) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return o.queue.Run(ctx, o.sync)
+	return o.queue.Run(ctx, o.syncWhenStill)
+}
+
+// syncWhenStill puts a pass off while time 0 is built and the cluster's pods are still
+// starting. No time passes then, so there would otherwise be a pass for every event.
+func (o *Operator) syncWhenStill(ctx context.Context, key types.NamespacedName) error {
+	if o.stirred[key] {
+		delete(o.stirred, key)
+		o.queue.Add(key)
+		return nil
+	}
+	return o.sync(ctx, key)
 }
 
 func (o *Operator) clusterChanged(key types.NamespacedName, old, current *tidbapi.TidbCluster) {
@@ -116,6 +130,7 @@ func (o *Operator) after(key types.NamespacedName, delay time.Duration) {
 	switch {
 	case o.cache.Cluster(key) == nil:
 	case o.env.Clock.Settling():
+		o.stirred[key] = true
 		o.queue.Add(key)
 	default:
 		o.queue.AddAfter(key, delay)

@@ -3,11 +3,15 @@ package tidbapi
 import (
 	"encoding/json"
 	"errors"
+	"maps"
+	"reflect"
+	"slices"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	kubejson "k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 type (
@@ -56,6 +60,18 @@ func decodeFrom[T any](decoder *jsontext.Decoder, plain *T, written *string) err
 		wrong.ByteOffset += decoder.InputOffset() - int64(len(text))
 	}
 	return err
+}
+
+// PlainlyDiffers spares the fake API server encoding the whole cluster to learn that
+// a write to its status has changed something.
+func (c *TidbCluster) PlainlyDiffers(other client.Object) bool {
+	before, ok := other.(*TidbCluster)
+	return ok && slices.ContainsFunc(Components, func(component Component) bool {
+		a, b := c.StatusOf(component), before.StatusOf(component)
+		return a.Synced != b.Synced || !reflect.DeepEqual(a.StatefulSet, b.StatefulSet) ||
+			!maps.EqualFunc(a.Members, b.Members, func(x, y Member) bool { return x.Health == y.Health }) ||
+			!maps.EqualFunc(a.Stores, b.Stores, func(x, y Store) bool { return x.State == y.State })
+	})
 }
 
 // overlay is the written JSON with the changes made to its typed fields since.

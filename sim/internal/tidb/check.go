@@ -5,11 +5,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fleetsim/fleetsim/core/tidbcluster"
 	"github.com/fleetsim/fleetsim/core/tidbcluster/tidbapi"
+	"github.com/fleetsim/fleetsim/fakes/kube/store"
 )
 
 // unsimulated are the fields of a spec that would change which pods there are.
@@ -40,6 +43,18 @@ func (s *system) check(cluster *tidbapi.TidbCluster) {
 		}
 	}
 	s.checkSettings(cluster)
+}
+
+// checkStrays warns of a dump that has the operator's pods but not their TidbCluster.
+func (s *system) checkStrays() {
+	for _, set := range store.Of[appsv1.StatefulSet](s.Store).List() {
+		component, ok := tidbapi.ComponentOf(set.Spec.Template.Labels)
+		name := strings.TrimSuffix(set.Name, "-"+string(component))
+		if ok && s.clusters.Get(set.Namespace, name) == nil {
+			s.Warn("the pods of TidbCluster %s/%s are here but it is not, so the HA rule is off for them and nothing fails over; "+
+				"add tidbclusters to the dump", set.Namespace, name)
+		}
+	}
 }
 
 func (s *system) recheck(old, cluster *tidbapi.TidbCluster) {

@@ -89,3 +89,11 @@ func TestADumpedClusterCanBeScaledAndUpgraded(t *testing.T) {
 	assert.Equal(t, 9, after.Int("pods", "running"))
 	assert.Equal(t, "pingcap/tikv:v9", podsOf(after, tidbapi.TiKV)[0].Spec.Containers[0].Image)
 }
+
+func TestADumpWithoutItsTidbClusterSaysSo(t *testing.T) {
+	before := runtest.Run(t, scenario("10m", manifest(whole)))
+	after := runtest.Run(t, dump(t, before, `^\{"apiVersion":"pingcap|^\{"kind":"TidbCluster"`)+
+		"controllers: {haPlacement: {}}\nevents: [{at: 1m, delete: {kind: Pod, name: db-pd-0}}]")
+	assert.Contains(t, warnings(after), "add tidbclusters to the dump")
+	assert.Equal(t, 8, after.Int("pods", "running"))
+}

@@ -128,3 +128,25 @@ func TestIncidentsGiveTheirReasons(t *testing.T) {
 	assert.Equal(t, []int{0, 1, 2, 3}, ordinalsOf(full, tidbapi.PD))
 	assert.Contains(t, refusals(incident(t, "replacement-needs-its-zone")), "us-central1-a (1 tikv pods), us-central1-b (1 tikv pods)")
 }
+
+func TestTheAutoscalerGrowsOnlyTheZoneThatTheRuleAllows(t *testing.T) {
+	r := runtest.Run(t, `duration: 30m
+nodePools:
+  - {name: ab, machineType: n2-standard-8, zones: [a, b], count: 2, autoscale: {minPerZone: 1, maxPerZone: 5}}
+  - {name: c, machineType: n2-standard-8, zones: [c], count: 0, autoscale: {maxPerZone: 5}}
+objects: [`+manifest("pd: {replicas: 3, requests: {cpu: 7}}")+"]")
+	assert.Equal(t, 3, r.Int("workloads", "default/db-pd", "ready"))
+	assert.Zero(t, r.Int("pools", "ab", "added"))
+	assert.Equal(t, 1, r.Int("pools", "c", "added"))
+}
+
+func TestEachKubernetesClusterHasItsOwn(t *testing.T) {
+	text := "duration: 30m\nclusters:\n"
+	for _, name := range []string{"east", "west"} {
+		text += fmt.Sprintf("  - {name: %s, nodePools: [{name: %[1]s, machineType: n2-standard-8, zones: [a, b, c], count: 3}], objects: [%s]}\n",
+			name, manifest("pd: {replicas: 3}"))
+	}
+	r := runtest.Run(t, text+"events: [{at: 5m, cluster: east, failCluster: {for: 2m}}]")
+	assert.InDelta(t, 120, r.Number("clusters", "east", "tidb", "default/db", "secondsWithoutQuorum"), 15)
+	assert.Zero(t, r.Number("clusters", "west", "tidb", "default/db", "secondsWithoutQuorum"))
+}

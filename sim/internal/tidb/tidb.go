@@ -70,6 +70,7 @@ func Install(w *world.World, pods *census.System, objects *intake.System, schedu
 		if sections.HAPlacement != nil || sections.TidbOperator != nil || len(objects.Given(c, tidbapi.GVK.GroupKind())) > 0 {
 			s.start()
 		}
+		s.checkStrays()
 		c.Section(s.section)
 	}
 }

@@ -40,7 +40,7 @@ func Run(ctx context.Context, env control.Env, api CloudMap, config Config, obse
 		c.importer.serviceChanged(service)
 	})
 	c.exporter, c.importer = newExporter(c), newImporter(c)
-	c.directory = newDirectory(newGateway(api, env.Clock, config), config, c.exporter.enqueue, c.importer.revisit)
+	c.directory = newDirectory(newGateway(api, env.Clock, config), config, c.exporter.listingChanged, c.importer.revisit)
 	if err := c.watch(ctx); err != nil {
 		return err
 	}

@@ -94,8 +94,7 @@ func (im *importer) slicesFrom(key Key, cluster string) []*discoveryv1.EndpointS
 	})
 }
 
-// ensureSlices carries out a plan, and tells how many endpoints the slices hold.
-func (im *importer) ensureSlices(ctx context.Context, key Key, derived *corev1.Service, instances []instance) (int, error) {
+func (im *importer) ensureSlices(ctx context.Context, key Key, derived *corev1.Service, instances []*instance) error {
 	p := planSlices(derived, im.slicesFrom(key, derived.Labels[mcs.LabelSourceCluster]), instances)
 	for _, step := range []struct {
 		slices []*discoveryv1.EndpointSlice
@@ -103,9 +102,9 @@ func (im *importer) ensureSlices(ctx context.Context, key Key, derived *corev1.S
 	}{{p.update, im.slices.save}, {p.delete, im.slices.delete}, {p.create, im.slices.save}} {
 		for _, slice := range step.slices {
 			if err := step.write(ctx, slice); err != nil {
-				return 0, err
+				return err
 			}
 		}
 	}
-	return p.endpoints, nil
+	return nil
 }

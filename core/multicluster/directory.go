@@ -19,7 +19,8 @@ type directory struct {
 	cache CacheConfig
 	// onListing hears that a service's instances have changed, onGone that the
 	// service has left Cloud Map.
-	onListing, onGone func(Key)
+	onListing func(service Key, old, current *listing)
+	onGone    func(Key)
 
 	query      map[string]string
 	namespaces map[string]*namespace // nil until they have been listed
@@ -47,13 +48,14 @@ type service struct {
 	listing, imported *listing
 	revision          int64
 
-	key   Key
-	id    string
-	input sd.DiscoverInstancesInput
-	use   *list.Element
+	parser parser
+	key    Key
+	id     string
+	input  sd.DiscoverInstancesInput
+	use    *list.Element
 }
 
-func newDirectory(g *gateway, config Config, onListing, onGone func(Key)) *directory {
+func newDirectory(g *gateway, config Config, onListing func(Key, *listing, *listing), onGone func(Key)) *directory {
 	return &directory{gateway: g, cache: config.Cache, onListing: onListing, onGone: onGone, creating: map[string]*turn{}}
 }
 

@@ -1,9 +1,7 @@
 package multicluster
 
 import (
-	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -13,9 +11,6 @@ import (
 
 // maxInstances is both the most that a service holds and the most that discovery returns.
 const maxInstances = 1000
-
-// listing is the instances of a service at one revision, by cluster and id. It never changes.
-type listing struct{ instances []instance }
 
 func (d *directory) newService(n *namespace, id, name string) *service {
 	s := &service{key: Key{Namespace: n.name, Name: name}, id: id}
@@ -42,9 +37,9 @@ func (d *directory) refresh(ctx context.Context, s *service, now time.Time) erro
 		return nil
 	}
 	s.revision = aws.ToInt64(out.InstancesRevision)
-	if found := parseListing(out.Instances); s.listing == nil || !slices.Equal(found.instances, s.listing.instances) {
+	if found := s.parser.update(s.listing, out.Instances); found != s.listing {
+		d.onListing(s.key, s.listing, found)
 		s.listing = found
-		d.onListing(s.key)
 	}
 	return nil
 }
@@ -82,17 +77,4 @@ func (d *directory) evict(s *service) {
 		d.recent.Remove(s.use)
 	}
 	s.use, s.expires = nil, time.Time{}
-}
-
-func parseListing(summaries []types.HttpInstanceSummary) *listing {
-	instances := make([]instance, 0, len(summaries))
-	for i := range summaries {
-		if parsed, ok := parseInstance(aws.ToString(summaries[i].InstanceId), summaries[i].Attributes); ok {
-			instances = append(instances, parsed)
-		}
-	}
-	slices.SortFunc(instances, func(a, b instance) int {
-		return cmp.Or(cmp.Compare(a.cluster, b.cluster), cmp.Compare(a.id, b.id))
-	})
-	return &listing{instances}
 }

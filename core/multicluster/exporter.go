@@ -19,8 +19,8 @@ import (
 )
 
 // exporter keeps the cluster's instances in Cloud Map equal to the endpoints of its
-// exported Services. Besides Kubernetes' events, any change that discovery shows
-// brings a service back to it, which repairs whatever a stale answer hid.
+// exported Services. Besides Kubernetes' events, any change that discovery shows in
+// them brings a service back to it, which repairs whatever a stale answer hid.
 type exporter struct {
 	*controller
 	exports *mirror[*mcs.ServiceExport]
@@ -61,6 +61,12 @@ func (e *exporter) exportChanged(export *mcs.ServiceExport) {
 		e.publications[key] = p
 	}
 	e.enqueue(key)
+}
+
+func (e *exporter) listingChanged(key Key, old, current *listing) {
+	if own := e.properties.cluster; !slices.Equal(old.from(own), current.from(own)) {
+		e.enqueue(key)
+	}
 }
 
 func (e *exporter) enqueue(key Key) {

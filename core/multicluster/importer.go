@@ -105,8 +105,9 @@ func (im *importer) importNamespace(ctx context.Context, name string) error {
 		}
 		err := im.directory.refresh(ctx, s, now)
 		if err == nil && s.imported != s.listing && im.directory.known(s.key) == s {
+			imported := s.imported
 			s.imported = s.listing
-			if err = im.sync(ctx, s.key, s.listing); err != nil {
+			if err = im.sync(ctx, s.key, s.listing, imported); err != nil {
 				s.imported = nil
 			}
 		}
@@ -134,7 +135,7 @@ func (im *importer) removeUnlisted(ctx context.Context, namespace string) {
 		}
 		if !im.directory.hasListed(namespace) {
 			im.revisit(key)
-		} else if err := im.sync(ctx, key, &listing{}); err != nil {
+		} else if err := im.sync(ctx, key, &listing{}, nil); err != nil {
 			im.report(ctx, ImportFailed, key, err)
 			im.revisit(key)
 		}

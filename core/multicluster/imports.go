@@ -14,26 +14,31 @@ import (
 	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1alpha1"
 )
 
-// sync makes the cluster's objects for one service agree with a listing.
-func (im *importer) sync(ctx context.Context, key Key, l *listing) error {
+// sync makes the cluster's objects for one service agree with a listing. They are
+// known to agree with imported, unless that is nil.
+func (im *importer) sync(ctx context.Context, key Key, l, imported *listing) error {
 	if existing := im.imports.get(key); existing != nil && !isOwnImport(existing) {
 		if len(l.instances) > 0 {
 			im.report(ctx, NameCollision, key, errors.New("a ServiceImport of that name belongs to someone else, so it is not imported"))
 		}
 		return nil
 	}
-	sources := slices.DeleteFunc(sourcesOf(key, l), func(s source) bool { return im.collides(ctx, key, s) })
-	before, endpoints := im.writes(), 0
+	sources := slices.DeleteFunc(sourcesOf(key, l, imported), func(s source) bool { return im.collides(ctx, key, s) })
+	before := im.writes()
 	var err error
 	if len(sources) == 0 {
 		err = im.remove(ctx, key)
 	} else {
-		endpoints, err = im.ensure(ctx, key, sources)
+		err = im.ensure(ctx, key, sources)
 	}
 	if err == nil && im.writes() > before {
 		clusters := make([]string, len(sources))
 		for i, s := range sources {
 			clusters[i] = s.cluster
+		}
+		endpoints := 0
+		for _, slice := range im.slices.of(key) {
+			endpoints += len(slice.Endpoints)
 		}
 		im.observer.Imported(key, clusters, endpoints)
 	}
@@ -64,7 +69,7 @@ func (im *importer) remove(ctx context.Context, key Key) error {
 }
 
 // ensure goes on past a source that fails, and returns the first failure.
-func (im *importer) ensure(ctx context.Context, key Key, sources []source) (endpoints int, err error) {
+func (im *importer) ensure(ctx context.Context, key Key, sources []source) (err error) {
 	m := merge(sources)
 	for _, conflict := range m.conflicts {
 		im.report(ctx, Conflict, key, conflict)
@@ -72,21 +77,20 @@ func (im *importer) ensure(ctx context.Context, key Key, sources []source) (endp
 	owner := im.imports.get(key)
 	if owner == nil {
 		if owner, err = im.saveImport(ctx, key, m, sources); err != nil {
-			return 0, err
+			return err
 		}
 	}
 	for _, s := range sources {
+		before := im.services.writes
 		derived, failure := im.ensureDerived(ctx, owner, m.importType, s)
-		if failure == nil {
-			var held int
-			held, failure = im.ensureSlices(ctx, key, derived, s.instances)
-			endpoints += held
+		if failure == nil && (!s.settled || im.services.writes > before) {
+			failure = im.ensureSlices(ctx, key, derived, s.instances)
 		}
 		err = cmp.Or(err, failure)
 	}
 	err = cmp.Or(err, im.prune(ctx, key, sources))
 	_, failure := im.saveImport(ctx, key, m, sources)
-	return endpoints, cmp.Or(err, failure)
+	return cmp.Or(err, failure)
 }
 
 // saveImport creates the ServiceImport or brings it up to date, if it needs either.

@@ -14,31 +14,31 @@ type source struct {
 	importType           mcs.ServiceImportType
 	exportedAtMillis     int64
 	ports                []servicePort
-	instances            []instance
+	instances            []*instance
+	// settled says that the cluster already held just these instances.
+	settled bool
 }
 
-// sourcesOf splits a listing by cluster, in the order of their ids.
-func sourcesOf(key Key, l *listing) []source {
+// sourcesOf splits a listing by cluster, in the order of their ids. imported is the
+// listing that the cluster's objects agree with, or nil.
+func sourcesOf(key Key, l, imported *listing) []source {
 	var sources []source
 	for rest := l.instances; len(rest) > 0; {
-		first := &rest[0]
-		end := slices.IndexFunc(rest, func(i instance) bool { return i.cluster != first.cluster })
-		if end < 0 {
-			end = len(rest)
-		}
+		first := rest[0]
+		own := l.from(first.cluster)
 		sources = append(sources, source{
 			cluster: first.cluster, derivedName: DerivedName(key, first.cluster),
 			importType: first.importType, exportedAtMillis: first.exportedAtMillis,
-			ports: servicePortsOf(rest[:end]), instances: rest[:end],
+			ports: servicePortsOf(own), instances: own, settled: slices.Equal(own, imported.from(first.cluster)),
 		})
-		rest = rest[end:]
+		rest = rest[len(own):]
 	}
 	return sources
 }
 
 // servicePortsOf gives ports that are valid together in one Service, even while a
 // change of ports has reached only some of the instances.
-func servicePortsOf(instances []instance) []servicePort {
+func servicePortsOf(instances []*instance) []servicePort {
 	var ports []servicePort
 	for i := range instances {
 		p := instances[i].servicePort

@@ -13,7 +13,6 @@ import (
 // plan is the writes that make a derived Service's slices hold a cluster's instances.
 type plan struct {
 	update, delete, create []*discoveryv1.EndpointSlice
-	endpoints              int
 }
 
 // group is endpoints that may share a slice: one address family, one set of ports.
@@ -34,7 +33,7 @@ type draft struct {
 
 // planSlices leaves endpoints where they are, and puts new ones where that takes
 // the fewest writes. It never compacts slices.
-func planSlices(derived *corev1.Service, existing []*discoveryv1.EndpointSlice, instances []instance) plan {
+func planSlices(derived *corev1.Service, existing []*discoveryv1.EndpointSlice, instances []*instance) plan {
 	var p plan
 	groups := groupsOf(instances)
 	for _, slice := range existing {
@@ -45,7 +44,6 @@ func planSlices(derived *corev1.Service, existing []*discoveryv1.EndpointSlice, 
 	for _, g := range groups {
 		p.delete = g.place(p.delete)
 		for _, d := range g.drafts {
-			p.endpoints += len(d.endpoints)
 			if d.existing == nil {
 				p.create = append(p.create, g.render(d, derived))
 			} else if d.changed {
@@ -56,10 +54,10 @@ func planSlices(derived *corev1.Service, existing []*discoveryv1.EndpointSlice, 
 	return p
 }
 
-func groupsOf(instances []instance) []*group {
-	byAddress := map[string][]*instance{}
-	for i := range instances {
-		byAddress[instances[i].address] = append(byAddress[instances[i].address], &instances[i])
+func groupsOf(instances []*instance) []*group {
+	byAddress := make(map[string][]*instance, len(instances))
+	for _, one := range instances {
+		byAddress[one.address] = append(byAddress[one.address], one)
 	}
 	var groups []*group
 	for _, address := range slices.Sorted(maps.Keys(byAddress)) {

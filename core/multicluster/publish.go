@@ -73,10 +73,8 @@ func (e *exporter) publish(ctx context.Context, p *publication, s *service) erro
 // held is what Cloud Map is believed to hold from this cluster, by id.
 func (e *exporter) held(p *publication, discovered *listing) map[string]*instance {
 	held := map[string]*instance{}
-	for i := range discovered.instances {
-		if one := &discovered.instances[i]; one.cluster == e.properties.cluster {
-			held[one.id] = one
-		}
+	for _, one := range discovered.from(e.properties.cluster) {
+		held[one.id] = one
 	}
 	now := e.env.Clock.Now()
 	maps.DeleteFunc(p.written, func(_ string, w write) bool { return !now.Before(w.expires) })

@@ -41,6 +41,8 @@ type sight struct {
 	route
 	shown, dead bool
 	wait        *wait
+	// review is the last one that found it in a slice.
+	review int
 }
 
 func (a *address) alive() bool {
@@ -86,7 +88,7 @@ func (t *truth) judge(a *address) {
 	}
 	for i, m := range t.members {
 		seen := &a.sights[i]
-		counts := m.identity.set == a.origin.set && !m.Failed() && m.hasNamespace(a.service.Namespace)
+		counts := m.identity.set == a.origin.set && !m.Failed() && m.namespaces[a.service.Namespace]
 		if dead := counts && seen.ready && !alive; dead != seen.dead {
 			seen.dead = dead
 			m.countDead(a.service, dead)

@@ -20,12 +20,14 @@ type member struct {
 	bill     *bill
 	journal  *journal
 	identity identity
+	// namespaces holds those that can take an import.
+	namespaces map[string]bool
 
 	// byPod finds the addresses that stand or fall with one of its pods.
 	byPod map[types.UID][]*address
-	// listed and shown hold, by service, the addresses in its own slices and in its
-	// imported ones.
-	listed, shown map[multicluster.Key][]*address
+	// listed and shown hold, by service, what its own slices and its imported ones say.
+	listed map[multicluster.Key][]*address
+	shown  map[multicluster.Key][]shownSlice
 
 	imports   *figures.Keyed[*imported]
 	dead      deadCount
@@ -64,7 +66,7 @@ func newMember(c *world.Cluster, pods *census.Cluster) *member {
 	m := &member{
 		Cluster: c, census: pods, bill: newBill(c), journal: newJournal(c),
 		byPod: map[types.UID][]*address{}, waits: map[*wait]struct{}{},
-		listed: map[multicluster.Key][]*address{}, shown: map[multicluster.Key][]*address{},
+		listed: map[multicluster.Key][]*address{}, shown: map[multicluster.Key][]shownSlice{},
 	}
 	scope := c.Figures.At("multicluster")
 	m.dead = m.declareDead(scope)
@@ -92,9 +94,11 @@ func (m *member) declareDead(scope figures.Scope) deadCount {
 
 func (m *member) now() time.Duration { return m.World.Kernel.Elapsed() }
 
-func (m *member) hasNamespace(name string) bool {
-	namespace := store.Of[corev1.Namespace](m.Store).Get("", name)
-	return namespace != nil && namespace.DeletionTimestamp == nil
+func (m *member) readNamespaces() {
+	m.namespaces = map[string]bool{}
+	for _, namespace := range store.Of[corev1.Namespace](m.Store).List() {
+		m.namespaces[namespace.Name] = namespace.DeletionTimestamp == nil
+	}
 }
 
 func (m *member) beginWait(i *imported) *wait {

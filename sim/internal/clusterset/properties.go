@@ -22,13 +22,10 @@ func (s *system) supplyProperties() error {
 	var bare []*member
 	for _, m := range s.members {
 		given := s.objects.Given(m.Cluster, multicluster.PropertyKind.GroupKind())
-		named := func(name string) bool {
-			return slices.ContainsFunc(given, func(property store.Object) bool { return property.GetName() == name })
-		}
-		if named(multicluster.SetIDProperty) {
+		if slices.ContainsFunc(given, namesAnotherSet) {
 			return nil
 		}
-		if !named(multicluster.ClusterIDProperty) {
+		if !slices.ContainsFunc(given, isOfIdentity) {
 			bare = append(bare, m)
 		}
 	}
@@ -40,6 +37,15 @@ func (s *system) supplyProperties() error {
 		)
 	}
 	return errors.Join(problems...)
+}
+
+// namesAnotherSet is false for the default set, which a snapshot brings along.
+func namesAnotherSet(property store.Object) bool {
+	return property.GetName() == multicluster.SetIDProperty && multicluster.PropertyValue(property) != defaultSetID
+}
+
+func isOfIdentity(property store.Object) bool {
+	return property.GetName() == multicluster.SetIDProperty || property.GetName() == multicluster.ClusterIDProperty
 }
 
 // identity is who a cluster says it is.

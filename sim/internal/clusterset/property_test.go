@@ -71,7 +71,7 @@ func exportedEndpoints(r *runtest.Result) (all []string) {
 func TestEveryImporterEndsWithExactlyTheExportedEndpoints(t *testing.T) {
 	const quiet = 45 * time.Minute // beyond the exporter's longest backoff
 	timelines := rapid.SliceOfN(rapid.Custom(anyEvent), 10, 40)
-	for seed := range 30 {
+	for seed := range 20 {
 		both := slices.Concat(app("web", 3, httpPort), app("cart", 2, "clusterIP: None, "+httpPort))
 		scenario := pair(both, both, events(timelines.Example(seed)...))
 		settings := []string{

@@ -176,7 +176,7 @@ func (s *system) namespaceFindings() (findings []string) {
 	for _, m := range s.members {
 		lacking := map[string]bool{}
 		for service := range s.truth.exported {
-			if !m.hasNamespace(service.Namespace) {
+			if !m.namespaces[service.Namespace] {
 				lacking[service.Namespace] = true
 			}
 		}

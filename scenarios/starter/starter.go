@@ -23,7 +23,7 @@ import (
 
 // DumpCommand saves all that a run uses of a cluster. It asks for no Secrets.
 const DumpCommand = "kubectl get nodes,namespaces,pods,deployments,replicasets,statefulsets,daemonsets,jobs,cronjobs," +
-	"services,pdb,hpa,pv,pvc,storageclasses,priorityclasses,runtimeclasses,limitranges --all-namespaces -o json > dump.json"
+	"services,pdb,hpa,pv,pvc,storageclasses,csinodes,priorityclasses,runtimeclasses,limitranges,resourcequotas --all-namespaces -o json > dump.json"
 
 //go:embed scenario.tmpl
 var layout string

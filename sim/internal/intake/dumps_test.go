@@ -191,3 +191,16 @@ func TestWhatIsNotSimulatedIsListed(t *testing.T) {
 	require.Len(t, r.Report.Assumed, 1)
 	assert.Contains(t, r.Report.Assumed[0].What, "volcano")
 }
+
+func TestDeploymentKnownOnlyByItsPods(t *testing.T) {
+	const release = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: shop}, spec: {replicas: 3, selector: {matchLabels: {app: web}},
+  template: {metadata: {labels: {app: web}}, spec: {containers: [{name: main, image: newer}]}}}}`
+	for action, pods := range map[string]int{
+		"scale: {workload: web, replicas: 4}":                    4,
+		"delete: {kind: Deployment, namespace: shop, name: web}": 0,
+		"apply: {objects: [" + release + "]}":                    3,
+	} {
+		r := runtest.Run(t, loading(save(t, threeNodes+webPods))+"events: [{at: 1m, "+action+"}]")
+		assert.Len(t, placements(r), pods, action)
+	}
+}

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 	"github.com/fleetsim/fleetsim/scenarios/manifests"
@@ -75,6 +76,11 @@ func (b *batch) orphanedFamilies() (families []*family) {
 // inferOwners makes the owners that a dump left out, such that they find nothing to
 // do until a pod is lost.
 func (b *batch) inferOwners() {
+	for set := range each[*appsv1.ReplicaSet](b) {
+		if ref := metav1.GetControllerOfNoCopy(set); ref != nil && b.ownerOf(set, ref) == nil && ptr.Deref(set.Spec.Replicas, 1) > 0 {
+			b.World.Assume("ReplicaSet of a missing "+ref.Kind+" keeps its size", nameOf(set))
+		}
+	}
 	var sets []*appsv1.ReplicaSet
 	for _, f := range b.orphanedFamilies() {
 		var owner store.Object
@@ -169,6 +175,10 @@ func (b *batch) joinDeployments(sets []*appsv1.ReplicaSet) {
 		}
 		deployment := find[appsv1.Deployment](b, set.Namespace, name)
 		if deployment == nil {
+			// The reference alone makes the workload go by the name that users know.
+			absent := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: name}}
+			absent.UID = uidFor(objectID{b.gvkOf(absent).GroupKind(), set.Namespace, name})
+			set.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(absent, b.gvkOf(absent))}
 			continue
 		}
 		set.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(deployment, b.gvkOf(deployment))}

@@ -122,6 +122,7 @@ func TestBadInputIsRefusedBeforeTheRun(t *testing.T) {
 		"manifests: [nowhere.yaml]": ":5: cannot read nowhere.yaml",
 		"objects: [{name: web}]":    ":5: this is not a Kubernetes object",
 		"objects: [{apiVersion: apps/v1, kind: Deployment, metadata: {name: a}}]": "spec.selector",
+		"objects: [{apiVersion: v1, kind: Pod, metadata: {name: a, uid: a}}]":     ":5: Pod default/a: it has no containers",
 		"workloads: [{name: a, pool: dbb}]":                                       `:5: unknown pool "dbb"; did you mean "db"?`,
 		"workloads: [{name: a, podSpec: {nodeselector: {}}}]":                     `did you mean "nodeSelector"?`,
 		"workloads: [{name: a, podSpec: {containers: [{env: [A=s3cret]}]}}]":      "write each variable as",

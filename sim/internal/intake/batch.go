@@ -54,6 +54,7 @@ func (b *batch) take(item manifests.Item) {
 	}
 	if place, taken := b.places[idOf(item)]; taken && obj.GetName() != "" {
 		b.items[place] = item
+		b.World.Ignore("object that a later one of its name replaces", item.GVK.Kind+" "+nameOf(obj))
 		return
 	}
 	b.add(item)
@@ -135,11 +136,34 @@ func (b *batch) load() error {
 	return b.submit(func(item manifests.Item) error {
 		// A cluster has a few objects from birth, such as the default namespace.
 		b.API.Table(item.GVK).Remove(store.KeyOf(item.Object))
-		if isDumped(item.Object) {
-			return b.API.Restore(item.Object)
+		if !isDumped(item.Object) {
+			return b.API.Create(item.Object)
 		}
-		return b.API.Create(item.Object)
+		if err := checkDumped(item.Object); err != nil {
+			return err
+		}
+		return b.API.Restore(item.Object)
 	})
+}
+
+// checkDumped refuses only what no cluster could have held. Full validation would
+// refuse dumps that are old or redacted.
+func checkDumped(obj store.Object) error {
+	_, spec := manifests.PodOf(obj)
+	if spec == nil {
+		return nil
+	}
+	if set, ok := obj.(*appsv1.ReplicaSet); len(spec.Containers) == 0 && (!ok || ptr.Deref(set.Spec.Replicas, 1) > 0) {
+		return errors.New("it has no containers; if the file is cut off, save the dump again")
+	}
+	for i := range spec.Containers {
+		for _, request := range spec.Containers[i].Resources.Requests {
+			if request.Sign() < 0 {
+				return fmt.Errorf("container %s has a negative request", spec.Containers[i].Name)
+			}
+		}
+	}
+	return nil
 }
 
 func (b *batch) countNodes() (nodes int) {

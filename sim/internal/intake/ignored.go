@@ -30,9 +30,15 @@ var podGaps = []struct {
 }{
 	{"pod field resourceClaims", func(spec *corev1.PodSpec) bool { return len(spec.ResourceClaims) > 0 }},
 	{"pod field schedulingGroup", func(spec *corev1.PodSpec) bool { return spec.SchedulingGroup != nil }},
+	{"pod field os, which a kubelet checks", func(spec *corev1.PodSpec) bool { return spec.OS != nil && spec.OS.Name != corev1.Linux }},
+	{"toleration with operator Lt or Gt", func(spec *corev1.PodSpec) bool {
+		return slices.ContainsFunc(spec.Tolerations, func(t corev1.Toleration) bool {
+			return t.Operator == corev1.TolerationOpLt || t.Operator == corev1.TolerationOpGt
+		})
+	}},
 	{"zone and exclusive use of a disk that a pod names without a claim", func(spec *corev1.PodSpec) bool {
 		return slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool {
-			return v.GCEPersistentDisk != nil || v.AWSElasticBlockStore != nil || v.RBD != nil || v.ISCSI != nil
+			return v.GCEPersistentDisk != nil || v.AWSElasticBlockStore != nil || v.AzureDisk != nil || v.ISCSI != nil || v.RBD != nil
 		})
 	}},
 }

@@ -19,8 +19,9 @@ type listFormat struct {
 }
 
 var (
+	// The kind comes last, as with kubectl, so that a file that is cut off shows it.
 	yamlList = listFormat{
-		head: "apiVersion: v1\nkind: List\nitems:\n- ", separator: "\n- ", tail: "\n", indent: "  ",
+		head: "apiVersion: v1\nitems:\n- ", separator: "\n- ", tail: "\nkind: List\n", indent: "  ",
 		empty: "apiVersion: v1\nkind: List\nitems: []\n", marshal: yaml.Marshal,
 	}
 	jsonList = listFormat{

@@ -204,3 +204,9 @@ func TestDeploymentKnownOnlyByItsPods(t *testing.T) {
 		assert.Len(t, placements(r), pods, action)
 	}
 }
+
+func TestTrimmedPodsStillWaitOutASilentNode(t *testing.T) {
+	r := runtest.Run(t, loading(save(t, threeNodes+webPods))+`events: [{at: 0s, failNodes: {names: [a1]}}]
+expect: [{at: 5m, that: evictions.total == 0}, {at: 7m, that: evictions.total == 1}]`)
+	assert.Equal(t, 2, r.Int("workloads", "shop/web", "ready"))
+}

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 )
@@ -61,6 +62,23 @@ func TestLostIndexRunsAgainAndTheJobExpires(t *testing.T) {
 	r.run(time.Second)
 	assert.Nil(t, latest(r, job))
 	assert.Zero(t, r.pods.Len())
+}
+
+func TestDumpedJobRunsOnAndReplacesItsPod(t *testing.T) {
+	r := newRig(t, 1)
+	job := read[batchv1.Job](r, "{metadata: {name: j, uid: j}, status: {startTime: '2025-03-28T00:00:00Z', succeeded: 2}, spec: "+jobSpec("Never", "", "completions: 3")+"}")
+	pod := read[corev1.Pod](r, `{metadata: {name: p, finalizers: [batch.kubernetes.io/job-tracking],
+		ownerReferences: [{apiVersion: batch/v1, kind: Job, name: j, uid: j, controller: true}]},
+		spec: {nodeName: a-0, `+container+`}, status: {phase: Running, conditions: [{type: Ready, status: "True"}]}}`)
+	require.NoError(t, r.API.Restore(pod))
+	require.NoError(t, r.API.Restore(job))
+	r.run(time.Hour)
+	require.Same(t, pod, latest(r, pod))
+	r.delete(pod)
+	r.run(time.Hour)
+	assert.Nil(t, latest(r, pod))
+	assert.EqualValues(t, 3, latest(r, job).Status.Succeeded)
+	assert.Equal(t, 1, r.pods.Len())
 }
 
 func TestCronJobsKeepTheirTimes(t *testing.T) {

@@ -37,6 +37,19 @@ func TestRolloutKeepsWithinItsBounds(t *testing.T) {
 	}
 }
 
+func TestLargeScaleDownEmptiesCrowdedNodesFirst(t *testing.T) {
+	r := newRig(t, 3)
+	d := create[appsv1.Deployment](r, workload("web", "replicas: 300"))
+	r.run(0)
+	r.addNode("a", 3)
+	for _, replicas := range []int32{320, 319, 318, 300} {
+		change(r, d, func(d *appsv1.Deployment) { d.Spec.Replicas = &replicas })
+		r.run(time.Minute)
+		assert.EqualValues(t, replicas, r.count(serving))
+		assert.Len(t, podstate.OnNode(r.pods, "a-3"), 20)
+	}
+}
+
 func TestMinReadySecondsPacesARollout(t *testing.T) {
 	r := newRig(t, 1)
 	d := create[appsv1.Deployment](r, workload("web", "replicas: 2, minReadySeconds: 30"))

@@ -161,15 +161,16 @@ func (r ranges) overlap(other ranges) (n int32) {
 }
 
 func (r ranges) String() string {
-	parts := make([]string, len(r))
-	for i, s := range r {
-		switch parts[i] = strconv.Itoa(int(s.first)); s.last - s.first {
+	text := make([]byte, 0, 12*len(r))
+	for _, s := range r {
+		text = strconv.AppendInt(append(text, ','), int64(s.first), 10)
+		switch s.last - s.first {
 		case 0:
 		case 1:
-			parts[i] += "," + strconv.Itoa(int(s.last))
+			text = strconv.AppendInt(append(text, ','), int64(s.last), 10)
 		default:
-			parts[i] += "-" + strconv.Itoa(int(s.last))
+			text = strconv.AppendInt(append(text, '-'), int64(s.last), 10)
 		}
 	}
-	return strings.Join(parts, ",")
+	return strings.TrimPrefix(string(text), ",")
 }

@@ -3,6 +3,7 @@ package job
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/fleetsim/fleetsim/core/control"
+	"github.com/fleetsim/fleetsim/fakes/kube/internal/loop"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/owned"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
@@ -55,6 +57,20 @@ func Start(env *owned.Env) {
 		Sync:   c.sync,
 	})
 	startCronJobs(env, c.Owners)
+	releaseDumpedPods(env)
+}
+
+// releaseDumpedPods takes the real controller's finalizer off pods that are being deleted.
+func releaseDumpedPods(env *owned.Env) {
+	isTracking := func(finalizer string) bool { return finalizer == batchv1.JobTrackingFinalizer }
+	queue := loop.NewQueue(env.Loop, func(pod *corev1.Pod) {
+		env.Pods.Edit(pod, func(pod *corev1.Pod) { pod.Finalizers = slices.DeleteFunc(slices.Clone(pod.Finalizers), isTracking) })
+	})
+	env.Pods.Observe(func(_, pod *corev1.Pod) {
+		if pod != nil && pod.DeletionTimestamp != nil && slices.ContainsFunc(pod.Finalizers, isTracking) {
+			queue.Add(pod)
+		}
+	})
 }
 
 func seePod(f *family, old, pod *corev1.Pod) {

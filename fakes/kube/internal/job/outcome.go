@@ -142,8 +142,11 @@ func (c *controller) noteSuspension(job *batchv1.Job, status *batchv1.JobStatus)
 
 func (c *controller) writeStatus(f *family, status batchv1.JobStatus) {
 	s := &f.State
+	if status.Succeeded != s.succeeded {
+		status.CompletedIndexes = s.indexes.completed.String()
+	}
 	status.Active, status.Succeeded, status.Failed = f.Active, s.succeeded, s.failed
-	status.Ready, status.Terminating, status.CompletedIndexes = new(f.Ready), new(f.Terminating), s.indexes.completed.String()
+	status.Ready, status.Terminating = new(f.Ready), new(f.Terminating)
 	if f.Owner.Spec.BackoffLimitPerIndex != nil {
 		status.FailedIndexes = new(s.indexes.failed.String())
 	}

@@ -16,10 +16,10 @@ import (
 // Unless nil, relatives lists the workload's pods, by which crowded nodes lose theirs first.
 //
 // A large set that shrinks a pod at a time, as in a rollout, is ranked once for
-// each few percent of it, as if those went in one batch. A change to a pod that
+// each sixteenth of it, as if those went in one batch. A change to a pod that
 // stays has it ranked again.
 func (b *Brood) Surplus(n int, relatives func() []*corev1.Pod, now time.Time) []*corev1.Pod {
-	const large, batches = 200, 32
+	const large, batches = 200, 16
 	if len(b.ranking) < n || slices.ContainsFunc(b.ranking[:n], func(pod *corev1.Pod) bool { m := b.byUID[pod.UID]; return m == nil || m.pod != pod }) {
 		crowding, ahead := map[string]int{}, 0
 		if relatives != nil {

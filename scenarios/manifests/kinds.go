@@ -61,7 +61,9 @@ func (d *decoder) resolve(h header) (schema.GroupVersionKind, error) {
 		}).WithKind(h.kind), nil
 	}
 	for kind := range current {
-		if builtIn && levenshtein.ComputeDistance(strings.ToLower(kind), strings.ToLower(h.kind)) <= len(kind)/4 {
+		mistyped := levenshtein.ComputeDistance(strings.ToLower(kind), strings.ToLower(h.kind)) <= len(kind)/4
+		// These two groups have never had other kinds.
+		if h.apiVersion != "" && builtIn && mistyped || gvk.Group == "apps" || gvk.Group == "batch" {
 			return gvk, source.Unknown("kind", h.kind, slices.Collect(maps.Keys(current)))
 		}
 	}

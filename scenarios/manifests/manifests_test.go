@@ -121,6 +121,7 @@ func TestErrorsGiveLineAndCauseButNoValue(t *testing.T) {
 		"no kind":           {yamlPod + "---\napiVersion: v1\nmetadata: {name: b}\n", "in:5: this object has no kind"},
 		"no name":           {"apiVersion: v1\nkind: Pod\n", "in:1: this Pod has no metadata.name"},
 		"mistyped kind":     {"apiVersion: apps/v1\nkind: Deploymnet\n", `unknown kind "Deploymnet"; did you mean "Deployment"?`},
+		"no such kind":      {"apiVersion: apps/v1\nkind: Service Set\n", `in:1: unknown kind "Service Set"`},
 		"wrong group":       {"apiVersion: v1\nkind: Deployment\n", "a Deployment has apiVersion apps/v1"},
 		"no separator":      {yamlPod + yamlPod, "in:5: kind is given twice"},
 		"two in a document": {"# comment\n" + podA + "\n" + podB, "not valid YAML"},

@@ -37,7 +37,7 @@ func (s *Server) admitPod(pod *corev1.Pod) error {
 			return apierrors.NewForbidden(s.pods.Resource, cmp.Or(pod.Name, pod.GenerateName), err)
 		}
 	}
-	tolerateLostNodes(&pod.Spec)
+	TolerateLostNodes(&pod.Spec)
 	mergeLabelKeys(pod)
 	pod.Status = corev1.PodStatus{Phase: corev1.PodPending, QOSClass: qosClass(&pod.Spec)}
 	if len(pod.Spec.SchedulingGates) > 0 {
@@ -125,7 +125,9 @@ func (s *Server) applyRuntimeClass(pod *corev1.Pod) error {
 	return nil
 }
 
-func tolerateLostNodes(spec *corev1.PodSpec) {
+// TolerateLostNodes lets a pod stay 300 s on a node that is not ready or is silent,
+// unless it says otherwise. It never writes into the list that spec had.
+func TolerateLostNodes(spec *corev1.PodSpec) {
 	tolerateBriefly(spec, corev1.TaintNodeNotReady)
 	tolerateBriefly(spec, corev1.TaintNodeUnreachable)
 }

@@ -146,7 +146,7 @@ func (s *Server) keepAssigned(obj, old store.Object) error {
 	case *corev1.Pod:
 		stored, _ := old.(*corev1.Pod)
 		if len(obj.Spec.Tolerations) < len(stored.Spec.Tolerations) {
-			tolerateLostNodes(&obj.Spec)
+			TolerateLostNodes(&obj.Spec)
 		}
 		setDefault(&obj.Spec.Priority, stored.Spec.Priority)
 		setDefault(&obj.Spec.PreemptionPolicy, stored.Spec.PreemptionPolicy)

@@ -124,6 +124,7 @@ func (b *batch) load() error {
 		return err
 	}
 	b.assumeNodes()
+	b.assumeTolerations()
 	b.inferOwners()
 	if err := b.linkOwners(); err != nil {
 		return err

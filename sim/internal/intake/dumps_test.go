@@ -121,7 +121,7 @@ func TestInferredOwnersRestUntilAPodIsLost(t *testing.T) {
 	assert.Equal(t, map[string]string{"web-abc-1": "a1", "web-abc-2": "b1", "db-0": "a1", "agent-1": "a2", "agent-2": "b1"}, placements(quiet))
 	assert.Equal(t, map[string]int{
 		"ReplicaSet inferred from its pods": 1, "StatefulSet inferred from its pods": 1, "DaemonSet inferred from its pods": 1,
-		"namespace": 1, "priority class of value 7": 1, "volume claim": 1, "volume in the zone of its pod": 1,
+		"default tolerations of a dumped pod": 5, "namespace": 1, "priority class of value 7": 1, "volume claim": 1, "volume in the zone of its pod": 1,
 	}, counts(quiet.Report.Assumed))
 
 	r := runtest.Run(t, scenario+"events: [{at: 1m, removeNodes: {names: [a1]}}, {at: 1m, delete: {kind: po, namespace: shop, name: agent-1}}]")

@@ -65,6 +65,26 @@ func (b *batch) assumePodSlots(node *corev1.Node) {
 	}
 }
 
+// assumeTolerations gives back what every admitted pod has and a trimmed dump lacks,
+// or its pods would leave a silent node at once.
+func (b *batch) assumeTolerations() {
+	for pod := range each[*corev1.Pod](b) {
+		had := len(pod.Spec.Tolerations)
+		if !isDumped(pod) || !isLive(pod) {
+			continue
+		}
+		if apiserver.TolerateLostNodes(&pod.Spec); len(pod.Spec.Tolerations) == had {
+			continue
+		}
+		b.World.Assume("default tolerations of a dumped pod", nameOf(pod))
+		if owner := metav1.GetControllerOfNoCopy(pod); owner != nil && (owner.Kind == "DaemonSet" || owner.Kind == "Node") {
+			for i := had; i < len(pod.Spec.Tolerations); i++ {
+				pod.Spec.Tolerations[i].TolerationSeconds = nil
+			}
+		}
+	}
+}
+
 // isPoolNode tells whether a pool starts with a node of this name.
 func (b *batch) isPoolNode(name string) bool {
 	return slices.ContainsFunc(b.Spec.NodePools, func(pool scenarios.NodePool) bool {

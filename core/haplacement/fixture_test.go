@@ -160,8 +160,9 @@ type nodeSet struct {
 	nodes []*corev1.Node
 }
 
-func (s *nodeSet) Len() int                         { return len(s.nodes) }
-func (s *nodeSet) Clone() scheduler.Nodes           { return &nodeSet{nodes: slices.Clone(s.nodes)} }
+func (s *nodeSet) Len() int               { return len(s.nodes) }
+func (s *nodeSet) Clone() scheduler.Nodes { return &nodeSet{nodes: slices.Clone(s.nodes)} }
+
 func (s *nodeSet) HasDomain(key, value string) bool { return slices.Contains(s.Domains(key), value) }
 func (s *nodeSet) KeepLabelled(key string)          { s.DropDomains(key, "") }
 

@@ -5,9 +5,7 @@ package compute
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net/http"
 )
 
 // API is Compute Engine. What it returns is shared and read-only.
@@ -73,9 +71,3 @@ type Error struct {
 }
 
 func (e *Error) Error() string { return fmt.Sprintf("%d %s: %s", e.Code, e.Reason, e.Message) }
-
-// IsNotFound tells whether err says that a resource does not exist.
-func IsNotFound(err error) bool {
-	refusal, ok := errors.AsType[*Error](err)
-	return ok && refusal.Code == http.StatusNotFound
-}

@@ -1,7 +1,6 @@
 package compute
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 )
@@ -12,11 +11,6 @@ const baseURL = "https://www.googleapis.com/compute/v1/projects/"
 type Ref struct{ Project, Zone, Name string }
 
 func (r Ref) String() string { return r.Zone + "/" + r.Name }
-
-// Compare orders by name, zone and project.
-func (r Ref) Compare(other Ref) int {
-	return cmp.Or(cmp.Compare(r.Name, other.Name), cmp.Compare(r.Zone, other.Zone), cmp.Compare(r.Project, other.Project))
-}
 
 // Sibling names another resource in the same zone.
 func (r Ref) Sibling(name string) Ref { return Ref{r.Project, r.Zone, name} }

@@ -79,12 +79,18 @@ func MachineTypeNames() []string {
 	return slices.Compact(names)
 }
 
-// Allocatable is what GKE leaves to pods on a machine: millicores, and bytes in whole MiB.
-func Allocatable(t *compute.MachineType) (cpuMillis, memoryBytes int64) {
-	const evictionMiB = 100
-	memoryMiB := t.NodeMemory()/compute.MiB - reservedMiB(t.MemoryMb) - evictionMiB
-	return max(0, t.GuestCpus*1000-reservedMillis(t)), max(0, memoryMiB) * compute.MiB
+// Capacity is what a node of a type has: millicores, and bytes to the nearest MiB.
+func Capacity(t *compute.MachineType) (cpuMillis, memoryBytes int64) {
+	return t.GuestCpus * 1000, nearestMiB(t.NodeMemory())
 }
+
+// Allocatable is what GKE leaves of that to pods.
+func Allocatable(t *compute.MachineType) (cpuMillis, memoryBytes int64) {
+	const eviction = 100 * compute.MiB
+	return max(0, t.GuestCpus*1000-reservedMillis(t)), nearestMiB(t.NodeMemory() - reservedBytes(t.MemoryMb) - eviction)
+}
+
+func nearestMiB(bytes int64) int64 { return max(0, bytes+compute.MiB/2) / compute.MiB * compute.MiB }
 
 func reservedMillis(t *compute.MachineType) int64 {
 	if t.IsSharedCPU {
@@ -93,11 +99,11 @@ func reservedMillis(t *compute.MachineType) int64 {
 	return tiered(t.GuestCpus, []tier{{1, 600}, {1, 100}, {2, 50}, {1 << 20, 25}}) / 10
 }
 
-func reservedMiB(memoryMb int64) int64 {
+func reservedBytes(memoryMb int64) int64 {
 	if memoryMb < 1024 {
-		return 255
+		return 255 * compute.MiB
 	}
-	return (tiered(memoryMb, []tier{{4096, 25}, {4096, 20}, {8192, 10}, {112 * 1024, 6}, {1 << 40, 2}}) + 99) / 100
+	return tiered(memoryMb, []tier{{4096, 25}, {4096, 20}, {8192, 10}, {112 * 1024, 6}, {1 << 40, 2}}) * compute.MiB / 100
 }
 
 // tier charges its rate on the next so many units.

@@ -60,10 +60,10 @@ func gkeHardware(size *compute.MachineType) hardware {
 	list := func(cpuMillis, memoryBytes int64) corev1.ResourceList {
 		return corev1.ResourceList{
 			corev1.ResourceCPU:    *resource.NewMilliQuantity(cpuMillis, resource.DecimalSI),
-			corev1.ResourceMemory: *resource.NewQuantity(memoryBytes/compute.MiB*compute.MiB, resource.BinarySI),
+			corev1.ResourceMemory: *resource.NewQuantity(memoryBytes, resource.BinarySI),
 		}
 	}
-	return hardware{size.Name, list(size.GuestCpus*1000, size.NodeMemory()), list(gce.Allocatable(size))}
+	return hardware{size.Name, list(gce.Capacity(size)), list(gce.Allocatable(size))}
 }
 
 // declaredHardware reserves nothing. Without a name it is a custom machine type.

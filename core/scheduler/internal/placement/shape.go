@@ -119,4 +119,3 @@ func (a *Attempt) filterResources(s *sieve) {
 		s.refuseAmong(candidates, short, stageResources, n.shortage)
 	}
 }
-

@@ -39,7 +39,9 @@ func (p parameters) match(attributes map[string]string) bool {
 	return true
 }
 
-func (p parameters) equal(given map[string]string) bool { return len(p) == len(given) && p.match(given) }
+func (p parameters) equal(given map[string]string) bool {
+	return len(p) == len(given) && p.match(given)
+}
 
 // DiscoverInstances returns a service's instances in random order, and silently
 // leaves out those beyond MaxResults. No service has a health check, so the health

@@ -26,7 +26,7 @@ func (n *namespace) exists() bool {
 }
 
 // CreateHttpNamespace starts to create a namespace.
-func (c *Client) CreateHttpNamespace(ctx context.Context, in *servicediscovery.CreateHttpNamespaceInput, _ ...option) (*servicediscovery.CreateHttpNamespaceOutput, error) { //nolint:revive,staticcheck // the SDK's spelling
+func (c *Client) CreateHttpNamespace(ctx context.Context, in *servicediscovery.CreateHttpNamespaceInput, _ ...option) (*servicediscovery.CreateHttpNamespaceOutput, error) { //nolint:revive // the SDK's spelling
 	if err := c.send(ctx, createHTTPNamespace); err != nil {
 		return nil, err
 	}

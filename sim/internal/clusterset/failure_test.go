@@ -17,7 +17,7 @@ const westWeb = `clusters["west"].imports["default/web"]`
 func TestAFailedCallNeverEmptiesAnImport(t *testing.T) {
 	for _, operation := range []string{"", "ListNamespaces", "ListServices", "DiscoverInstances"} {
 		for _, how := range []string{"errorRate: 1", "errorRate: 0.8, throttle: true"} {
-			r := runtest.Run(t, pair(manual("web", 0, 3), nil, events(
+			r := runtest.Run(t, pair(manual("web", 3), nil, events(
 				fmt.Sprintf("{at: 2m, apiFault: {backend: cloudmap, operation: %q, %s, for: 5m}}", operation, how),
 				"{at: 3m, cluster: west, restartController: {name: multicluster}}",
 				"{at: 4m, cluster: east, restartController: {name: multicluster}}",
@@ -32,7 +32,7 @@ func TestAFailedCallNeverEmptiesAnImport(t *testing.T) {
 func TestAFailedDiscoveryStallsOnlyItsService(t *testing.T) {
 	var objects []string
 	for i := range 40 {
-		objects = append(objects, manual(fmt.Sprint("s", 10+i), 0, 1)...)
+		objects = append(objects, manual(fmt.Sprint("s", 10+i), 1)...)
 	}
 	runtest.Run(t, pair(objects, nil, events(
 		"{at: 3m, apiFault: {backend: cloudmap, operation: DiscoverInstances, errorRate: 0.5}}",
@@ -43,7 +43,7 @@ func TestAFailedDiscoveryStallsOnlyItsService(t *testing.T) {
 func TestAChangeHiddenByAStaleAnswerIsRepaired(t *testing.T) {
 	// The second address is registered, and withdrawn before discovery shows it. The
 	// restart makes the exporter forget that it ever wrote it.
-	r := runtest.Run(t, pair(manual("web", 0, 1), nil, events(
+	r := runtest.Run(t, pair(manual("web", 1), nil, events(
 		apply("2m", "east", manualSlice("web", "web", 0, 2)),
 		"{at: 2m3s, cluster: east, restartController: {name: multicluster}}",
 		apply("2m3s", "east", manualSlice("web", "web", 0, 1)),
@@ -54,14 +54,14 @@ func TestAChangeHiddenByAStaleAnswerIsRepaired(t *testing.T) {
 }
 
 func TestAnOutsidersChangeToAnOwnAttributeIsRepaired(t *testing.T) {
-	runtest.Run(t, pair(manual("web", 0, 2), nil, events(`{at: 3m, setInstanceAttributes: {service: web, attributes: {READY: "false"}}}`)+`
+	runtest.Run(t, pair(manual("web", 2), nil, events(`{at: 3m, setInstanceAttributes: {service: web, attributes: {READY: "false"}}}`)+`
 expect:
   - {eventually: '`+westWeb+`.readyEndpoints == 0', from: 3m}
   - {at: 4m, that: '`+westWeb+`.readyEndpoints == 2'}`))
 }
 
 func TestAServiceOverTheQuotaIsReportedAndStillFollows(t *testing.T) {
-	objects := append(manual("web", 0, 600), manualSlice("more", "web", 600, 1050))
+	objects := append(manual("web", 600), manualSlice("more", "web", 600, 1050))
 	r := runtest.Run(t, pair(objects, nil, events(apply("5m", "east", manualSlice("web", "web", 2000, 2100)))+`
 expect:
   - {at: 4m, that: '`+westWeb+`.endpoints == 1000'}
@@ -71,13 +71,13 @@ expect:
 }
 
 func TestAClusterWithoutItsPropertiesIsReported(t *testing.T) {
-	east := slices.Concat(identity("a", "prod"), manual("web", 0, 2))
+	east := slices.Concat(identity("a", "prod"), manual("web", 2))
 	for _, west := range [][]string{nil, identity("b", "prod")[:1], identity("b", "")} {
 		r := runtest.Run(t, pair(east, west, ""))
 		assert.Contains(t, warnings(r), "west: the ClusterProperty")
 		assert.Empty(t, derivedServices(r, "west"))
 	}
-	r := runtest.Run(t, pair(manual("web", 0, 2), identity("b", "prod"), events(apply("3m", "east", identity("a", "prod")...))))
+	r := runtest.Run(t, pair(manual("web", 2), identity("b", "prod"), events(apply("3m", "east", identity("a", "prod")...))))
 	assert.Equal(t, 2, inWest(r, "web", "endpoints"), "properties may come late")
 
 	r = runtest.Run(t, pair(east, identity("a", "prod"), ""))
@@ -122,7 +122,7 @@ func TestBadInput(t *testing.T) {
 		"controllers: {multicluster: {limiter: {rates: {ListServices: {perSecond: 0}}}}}":      "a rate needs a perSecond",
 		"controllers: {multicluster: {limiter: {rates: {Listing: {perSecond: 1, burst: 1}}}}}": `unknown operation "Listing"`,
 	} {
-		_, err := runtest.Try(t, pair(manual("web", 0, 1), nil, rest))
+		_, err := runtest.Try(t, pair(manual("web", 1), nil, rest))
 		require.ErrorContains(t, err, want)
 		require.ErrorContains(t, err, "scenario.yaml:")
 	}

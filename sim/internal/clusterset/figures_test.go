@@ -12,7 +12,7 @@ import (
 // Rounds come every 2s. The namespace exists from 11s, so west, which lists namespaces
 // every 10s, discovers at 20s and then every 6s.
 func TestStalenessAndDeadEndpointsAreExact(t *testing.T) {
-	r := runtest.Run(t, pair(manual("web", 0, 3), nil, events(apply("121s", "east", manualSlice("web", "web", 0, 1)))),
+	r := runtest.Run(t, pair(manual("web", 3), nil, events(apply("121s", "east", manualSlice("web", "web", 0, 1)))),
 		"backends.cloudmap.namespaceLatency=11s")
 	// Deregistered at 122s, propagated at 127s, discovered at 128s.
 	west := func(path ...string) int {
@@ -27,7 +27,7 @@ func TestStalenessAndDeadEndpointsAreExact(t *testing.T) {
 }
 
 func TestStalenessIncludesWhatHasNotArrived(t *testing.T) {
-	r := runtest.Run(t, pair(manual("web", 0, 1), nil, events(
+	r := runtest.Run(t, pair(manual("web", 1), nil, events(
 		"{at: 2m, cluster: west, restartController: {name: multicluster, for: 1h}}", apply("3m", "east", manualSlice("web", "web", 0, 2)))))
 	assert.Equal(t, 7*60, r.Int("multicluster", "maxStalenessSeconds"))
 	assert.Less(t, r.Int("clusters", "east", "multicluster", "maxStalenessSeconds"), 30)
@@ -43,7 +43,7 @@ func TestStalenessStartsWhenTheMachineDies(t *testing.T) {
 }
 
 func TestCallsAndCost(t *testing.T) {
-	r := runtest.Run(t, pair(manual("web", 0, 10), nil, ""), "duration=1d")
+	r := runtest.Run(t, pair(manual("web", 10), nil, ""), "duration=1d")
 	calls := func(operation string) float64 {
 		return r.Number("clusters", "west", "calls", "cloudmap", "byOperation", operation)
 	}
@@ -53,7 +53,7 @@ func TestCallsAndCost(t *testing.T) {
 	cloudMap := 10*0.10*24/730 + 2*14400/1e6
 	assert.InDelta(t, cloudMap, r.Number("multicluster", "usd"), 0.0001)
 
-	without := runtest.Run(t, pair(manual("web", 0, 10), nil, "controllers: {multicluster: {enabled: false}}"), "duration=1d")
+	without := runtest.Run(t, pair(manual("web", 10), nil, "controllers: {multicluster: {enabled: false}}"), "duration=1d")
 	assert.Zero(t, without.Int("calls", "cloudmap", "total"))
 	assert.InDelta(t, cloudMap, r.Number("cost", "usd")-without.Number("cost", "usd"), 0.0001)
 	assert.InDelta(t, cloudMap/24, r.Number("cost", "hourlyUSD")-without.Number("cost", "hourlyUSD"), 0.00001)
@@ -62,7 +62,7 @@ func TestCallsAndCost(t *testing.T) {
 func TestACacheThatIsTooSmallMissesEveryRound(t *testing.T) {
 	var objects []string
 	for i := range 5 {
-		objects = append(objects, manual(fmt.Sprint("s", i), 0, 1)...)
+		objects = append(objects, manual(fmt.Sprint("s", i), 1)...)
 	}
 	for size, period := range map[int]float64{5: 6, 4: 2} {
 		r := runtest.Run(t, pair(objects, nil, fmt.Sprintf("controllers: {multicluster: {cache: {size: %d}}}", size)), "duration=1h")
@@ -73,7 +73,7 @@ func TestACacheThatIsTooSmallMissesEveryRound(t *testing.T) {
 func TestWorkersExportSideBySide(t *testing.T) {
 	var objects []string
 	for i := range 20 {
-		objects = append(objects, manual(fmt.Sprint("s", i), 0, 1)...)
+		objects = append(objects, manual(fmt.Sprint("s", i), 1)...)
 	}
 	firstSync := func(workers int) float64 {
 		return runtest.Run(t, pair(objects, nil, fmt.Sprintf("controllers: {multicluster: {exportWorkers: %d}}", workers))).

@@ -57,11 +57,12 @@ func app(name string, replicas int, spec string) []string {
 	return []string{deployment(name, replicas, 1), service(name, "selector: {app: "+name+"}, "+spec), export(name)}
 }
 
-// manual is an exported Service without a selector, with the addresses numbered from..to-1.
-func manual(name string, from, to int) []string {
-	return []string{service(name, httpPort), export(name), manualSlice(name, name, from, to)}
+// manual is an exported Service without a selector, and its slice.
+func manual(name string, addresses int) []string {
+	return []string{service(name, httpPort), export(name), manualSlice(name, name, 0, addresses)}
 }
 
+// manualSlice holds the addresses numbered from, up to but not including to.
 func manualSlice(name, service string, from, to int) string {
 	var endpoints []string
 	for i := from; i < to; i++ {

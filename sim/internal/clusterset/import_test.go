@@ -80,7 +80,7 @@ func TestTheSamplesOfTheAWSController(t *testing.T) {
 
 func TestASteadyStateMakesNoWrites(t *testing.T) {
 	for _, lag := range []string{"0s", "30s"} {
-		r := runtest.Run(t, pair(manual("web", 0, 250), nil, ""), "backends.kubernetes.cacheLag="+lag)
+		r := runtest.Run(t, pair(manual("web", 250), nil, ""), "backends.kubernetes.cacheLag="+lag)
 		assert.Equal(t, 250, inWest(r, "web", "endpoints"))
 		assert.Len(t, importedSlices(r, "west"), 3)
 		assert.Less(t, r.OfKind("multicluster.imported")[len(r.OfKind("multicluster.imported"))-1].At, time.Minute)
@@ -152,7 +152,7 @@ func TestWithdrawingCleansUp(t *testing.T) {
 }
 
 func TestWhatAnOutsiderDeletesComesBack(t *testing.T) {
-	r := runtest.Run(t, pair(manual("web", 0, 2), nil, events(remove("2m", "west", "ServiceImport", "web"))))
+	r := runtest.Run(t, pair(manual("web", 2), nil, events(remove("2m", "west", "ServiceImport", "web"))))
 	assert.True(t, metav1.IsControlledBy(derivedServices(r, "west")[0], named[*mcs.ServiceImport](t, r, "west", "web")))
 	assert.Equal(t, 2, inWest(r, "web", "endpoints"))
 }
@@ -161,7 +161,7 @@ func TestOthersObjectsAreLeftAlone(t *testing.T) {
 	foreign := func(name string) string {
 		return "{apiVersion: multicluster.x-k8s.io/v1alpha1, kind: ServiceImport, metadata: {name: " + name + "}, spec: {type: Headless, ports: [{port: 1}]}}"
 	}
-	r := runtest.Run(t, pair(manual("web", 0, 2), []string{foreign("web"), foreign("unmatched")}, ""))
+	r := runtest.Run(t, pair(manual("web", 2), []string{foreign("web"), foreign("unmatched")}, ""))
 	for _, name := range []string{"web", "unmatched"} {
 		assert.EqualValues(t, 1, named[*mcs.ServiceImport](t, r, "west", name).Spec.Ports[0].Port)
 	}
@@ -169,8 +169,8 @@ func TestOthersObjectsAreLeftAlone(t *testing.T) {
 }
 
 func TestANameCollisionIsReportedAndWaitedOut(t *testing.T) {
-	scenario := pair(slices.Concat(identity("1a", "prod"), manual("web", 0, 2)), identity("a", "prod"),
-		events(apply("1m", "west", manual("web1", 0, 3)...), remove("5m", "east", "ServiceExport", "web")))
+	scenario := pair(slices.Concat(identity("1a", "prod"), manual("web", 2)), identity("a", "prod"),
+		events(apply("1m", "west", manual("web1", 3)...), remove("5m", "east", "ServiceExport", "web")))
 	r := runtest.Run(t, scenario, "duration=4m")
 	assert.Equal(t, []int{2, 0}, []int{inWest(r, "web", "endpoints"), inWest(r, "web1", "endpoints")})
 	assert.Contains(t, warnings(r), "west: service default/web1: its endpoints in a are not imported, because the Service default/imported-")
@@ -180,17 +180,17 @@ func TestANameCollisionIsReportedAndWaitedOut(t *testing.T) {
 }
 
 func TestEqualAddressesInTwoClustersAreBothKept(t *testing.T) {
-	r := runtest.Run(t, pair(manual("web", 0, 3), manual("web", 0, 3), ""))
+	r := runtest.Run(t, pair(manual("web", 3), manual("web", 3), ""))
 	assert.Equal(t, 6, inWest(r, "web", "endpoints"))
 	assert.Equal(t, 6, r.Int("calls", "cloudmap", "byOperation", "RegisterInstance"))
 }
 
 func TestOnlyTheOwnSetAndNamespacesAreImported(t *testing.T) {
-	r := runtest.Run(t, pair(slices.Concat(identity("a", "prod"), manual("web", 0, 2)), identity("b", "test"), ""))
+	r := runtest.Run(t, pair(slices.Concat(identity("a", "prod"), manual("web", 2)), identity("b", "test"), ""))
 	assert.Empty(t, derivedServices(r, "west"))
 	assert.Zero(t, r.Number("clusters", "west", "multicluster", "maxStalenessSeconds"))
 
-	inShop := "{at: 0s, cluster: east, apply: {namespace: shop, objects: " + list(manual("web", 0, 2)...) + "}}"
+	inShop := "{at: 0s, cluster: east, apply: {namespace: shop, objects: " + list(manual("web", 2)...) + "}}"
 	scenario := pair(nil, nil, events(inShop, apply("5m", "west", "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}")))
 	r = runtest.Run(t, scenario, "duration=4m")
 	assert.Empty(t, derivedServices(r, "west"))

@@ -102,7 +102,7 @@ func (m *member) readNamespaces() {
 }
 
 func (m *member) beginWait(i *imported) *wait {
-	w := &wait{since: m.now(), first: m.World.Kernel.Settling()}
+	w := &wait{since: m.now(), first: m.now() == 0}
 	m.waits[w], i.waits[w] = struct{}{}, struct{}{}
 	return w
 }

@@ -197,7 +197,7 @@ func (l *Library) warnOf(t *Trace, of table.Measure) {
 	if begins := rec.first.Sub(t.origin); begins > max(staleAfter, 2*rec.step) && shift == 0 {
 		l.warn("%s begins %v after time 0, and has its first value until then; traces of one period are aligned unless start is set", title, units.Duration(begins))
 	}
-	if ends := rec.last.Sub(t.origin) + rec.step + shift; ends < l.scenario.Duration.Std() {
+	if ends := rec.last.Sub(t.origin) + rec.step + shift; ends < l.scenario.Duration.Std() && rec.step > 0 {
 		l.warn("%s ends at %v, and keeps its last value from then on; loop: true repeats it", title, units.Duration(max(ends, 0)))
 	}
 }

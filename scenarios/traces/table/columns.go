@@ -86,12 +86,14 @@ func (t *Table) Named(names ...string) int {
 			return at
 		}
 		name = strings.TrimSpace(name)
-		if at := slices.IndexFunc(t.header, func(header string) bool { return strings.EqualFold(header, name) }); at >= 0 {
+		if at := slices.IndexFunc(t.header, func(header string) bool { return strings.EqualFold(spaced(header), spaced(name)) }); at >= 0 {
 			return at
 		}
 	}
 	return None
 }
+
+func spaced(name string) string { return strings.ReplaceAll(name, "_", " ") }
 
 var timeHeader = regexp.MustCompile(`(?i)^_?(time|timestamp|date|datetime|ts|t|seconds|elapsed|epoch|unix_?time)($|[^a-z])`)
 

@@ -161,7 +161,7 @@ func (t *Table) findHeader(rows []Row) int {
 		t.header = t.header[:len(t.header)-1]
 	}
 	t.width = len(t.header)
-	if header+1 < first && isUnitRow(rows[header+1].cells) {
+	if header+1 < first && t.width > 1 && isUnitRow(rows[header+1].cells) {
 		t.unitRow = rows[header+1].cells
 		return header + 2
 	}
@@ -213,8 +213,8 @@ func isUnitRow(cells []string) bool {
 		_, known := LookupUnit(cell)
 		_, isTime := timeUnits[cell]
 		switch bracketed := strings.HasPrefix(cell, "(") || strings.HasPrefix(cell, "["); {
-		case cell == "" || cell == "-":
-		case known || isTime || bracketed || slices.Contains([]string{"utc", "unit", "units"}, strings.ToLower(cell)):
+		case cell == "":
+		case known || isTime || bracketed || slices.Contains([]string{"-", "utc", "unit", "units"}, strings.ToLower(cell)):
 			found = true
 		default:
 			return false

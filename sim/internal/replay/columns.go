@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"regexp"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -95,6 +96,14 @@ func (c *sizeColumns) read(row *table.Row) (s size, err error) {
 	return size{int64(math.Round(cores * 1000)), int64(math.Round(bytes)), int64(math.Ceil(gpus)), row.Text(c.model)}, err
 }
 
+// hasGap tells whether a row leaves its CPU or memory open.
+func (c *sizeColumns) hasGap(row *table.Row) bool {
+	return slices.ContainsFunc([]int{c.cpu, c.memory}, func(column int) bool {
+		_, ok, _ := row.Amount(column)
+		return column != table.None && !ok
+	})
+}
+
 // amountOf is 0 for a gap.
 func amountOf(row *table.Row, column int, unit table.Unit, want table.Measure) (float64, error) {
 	const largest = 1 << 50
@@ -106,16 +115,19 @@ func amountOf(row *table.Row, column int, unit table.Unit, want table.Measure) (
 	return value, err
 }
 
-var notInNames = regexp.MustCompile(`[^a-z0-9.]+`)
+var wordBreaks = regexp.MustCompile(`[ _:/]+`)
 
 // nameOf makes a cell a name that Kubernetes accepts: Job_7 becomes job-7.
 func nameOf(row *table.Row, column int) (string, error) {
 	name := row.Text(column)
 	if strings.ContainsFunc(name, func(r rune) bool { return r != '-' && (r < 'a' || r > 'z') && (r < '0' || r > '9') }) {
-		name = strings.Trim(notInNames.ReplaceAllString(strings.ToLower(name), "-"), "-.")
+		name = strings.Trim(wordBreaks.ReplaceAllString(strings.ToLower(name), "-"), "-.")
+	}
+	if name == "total" {
+		return "", row.Errorf(column, "this looks like a row of totals; remove it")
 	}
 	if len(validation.IsDNS1123Subdomain(name)) > 0 {
-		return "", row.Errorf(column, "%.60q cannot be made a Kubernetes name; give it lower-case letters and digits", row.Text(column))
+		return "", row.Errorf(column, "%.60q cannot be made a Kubernetes name; use the letters a to z, digits and dashes", row.Text(column))
 	}
 	return strings.Clone(name), nil
 }

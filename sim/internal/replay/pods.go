@@ -62,7 +62,10 @@ func (c *podColumns) read(row *table.Row, h *history) (err error) {
 		return err
 	}
 	if share, _, _ := row.Amount(c.gpuShare); start.size.gpus > 0 && 0 < share.Number && share.Number < 1000 {
-		h.sharedGPUs++
+		h.assumed = append(h.assumed, assumption{"a pod that shares a GPU takes a whole one", start.name})
+	}
+	if c.size.hasGap(row) {
+		h.assumed = append(h.assumed, assumption{"a pod whose cpu or memory is a gap in its history requests none", start.name})
 	}
 	h.steps = append(h.steps, start)
 	end, ends, err := c.ends.Of(row)
@@ -120,8 +123,8 @@ func (s *system) preparePods(e *world.Event, replay *scenarios.ReplayPods) (worl
 			return nil, err
 		}
 	}
-	for range h.sharedGPUs {
-		s.world.Assume("a pod that shares a GPU takes a whole one", replay.File.Pos.Short())
+	for _, assumed := range h.assumed {
+		s.world.Assume(assumed.what, assumed.pod)
 	}
 	maker := &podMaker{c, replay, base, map[size]*corev1.Pod{}}
 	return s.player(e, &replay.History, h, maker.take)

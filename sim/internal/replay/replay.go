@@ -67,10 +67,11 @@ func (s *system) preview(e *scenarios.Event) (err error) {
 type history struct {
 	steps []step
 	// isList is set for a file without times.
-	isList bool
-	// sharedGPUs counts the pods that asked for a part of a GPU.
-	sharedGPUs int
+	isList  bool
+	assumed []assumption
 }
+
+type assumption struct{ what, pod string }
 
 // step is one node or pod coming or going.
 type step struct {

@@ -10,13 +10,13 @@ import (
 // search holds what one round has learnt about room on other nodes. Room only
 // shrinks within a round, so what found no place need not be tried again.
 type search struct {
+	round    int
 	surveyed bool
 	cool     []*node
 	mostRoom load.Amounts
-	homeless map[workload]load.Amounts
 }
 
-func (s *search) reset() { *s = search{cool: s.cool[:0]} }
+func (s *search) reset() { *s = search{round: s.round + 1, cool: s.cool[:0]} }
 
 // room is what a node can take before it is above a threshold.
 func room(n *node) load.Amounts {
@@ -32,7 +32,7 @@ func within(usage, most load.Amounts) bool {
 
 func (e *evictor) survey() {
 	s := &e.search
-	s.surveyed, s.mostRoom, s.homeless = true, load.Amounts{-1, -1}, map[workload]load.Amounts{}
+	s.surveyed, s.mostRoom = true, load.Amounts{-1, -1}
 	for _, n := range e.nodes.All() {
 		free := room(n)
 		if n.Sample.Missing || !within(load.Amounts{}, free) || !n.Sample.StalledAt.IsZero() && e.isStale(n.Sample.StalledAt) {
@@ -48,10 +48,7 @@ func (e *evictor) mightFit(c candidate) bool {
 	if !e.search.surveyed {
 		e.survey()
 	}
-	if failed, ok := e.search.homeless[c.workload]; ok && within(failed, c.usage) {
-		return false
-	}
-	return within(c.usage, e.search.mostRoom)
+	return within(c.usage, e.search.mostRoom) && (c.workload.homelessIn != e.search.round || !within(c.workload.homeless, c.usage))
 }
 
 // destinationFor returns a node that the scheduler's filters let the pod onto and
@@ -70,9 +67,8 @@ func (e *evictor) destinationFor(ctx context.Context, c candidate, resource load
 			}
 		}
 	})
-	// Only a ReplicaSet's pods are alike; a StatefulSet's differ in their volumes.
-	if err == nil && found == nil && c.workload.kind == "ReplicaSet" {
-		e.search.homeless[c.workload] = c.usage
+	if err == nil && found == nil && c.workload.alike {
+		c.workload.homelessIn, c.workload.homeless = e.search.round, c.usage
 	}
 	return found
 }

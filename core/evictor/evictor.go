@@ -5,7 +5,6 @@ import (
 	"context"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fleetsim/fleetsim/core/control"
@@ -45,7 +44,7 @@ type evictor struct {
 	wake     control.Signal
 
 	nodes     *load.Nodes[history]
-	pods      map[types.NamespacedName]*corev1.Pod
+	pods      residents
 	databases map[types.NamespacedName]*tidbapi.TidbCluster
 
 	policy nodescore.Policy
@@ -54,18 +53,20 @@ type evictor struct {
 	listedAt time.Time
 	listed   []*node
 
-	moves      moves
-	cooledAt   map[workload]time.Time
-	search     search
-	candidates []candidate
+	// now is the time of the present round.
+	now    time.Time
+	moves  []*move
+	search search
+	// The lists of a relief are kept, to be used again. cooling holds the pods
+	// that only a cooldown holds back.
+	candidates, left, cooling []candidate
 }
 
 // Run acts on each new status of the NodeScore, until ctx ends.
 func Run(ctx context.Context, env control.Env, cluster Cluster, config Config, observer Observer) error {
 	e := &evictor{
 		Cluster: cluster, env: env, config: config, observer: observer, wake: env.Clock.NewSignal(),
-		pods: map[types.NamespacedName]*corev1.Pod{}, databases: map[types.NamespacedName]*tidbapi.TidbCluster{},
-		cooledAt: map[workload]time.Time{}, moves: newMoves(),
+		pods: newResidents(), databases: map[types.NamespacedName]*tidbapi.TidbCluster{},
 	}
 	if err := e.watch(ctx); err != nil {
 		return err
@@ -90,24 +91,6 @@ func (e *evictor) watch(ctx context.Context) (err error) {
 		return err
 	}
 	return nodescore.Follow(ctx, e.env.Watcher, e.seeScore)
-}
-
-func keyOf(pod *corev1.Pod) types.NamespacedName {
-	return types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}
-}
-
-func isRunning(pod *corev1.Pod) bool { return pod != nil && pod.Status.Phase == corev1.PodRunning }
-
-func (e *evictor) seePod(old, current *corev1.Pod) {
-	switch was, is := isRunning(old), isRunning(current); {
-	case is:
-		if e.pods[keyOf(current)] = current; !was {
-			e.moves.started(current, e.nodes.Get(current.Spec.NodeName), e.env.Clock.Now())
-		}
-	case was:
-		delete(e.pods, keyOf(old))
-		e.moves.stopped(old, e.env.Clock.Now())
-	}
 }
 
 func (e *evictor) seeDatabase(old, current *tidbapi.TidbCluster) {
@@ -162,11 +145,11 @@ func (e *evictor) breached(n *node, r load.Resource) bool {
 }
 
 func (e *evictor) isStale(at time.Time) bool {
-	return e.env.Clock.Now().Sub(at) > e.config.MaxMetricAge.Std()
+	return e.now.Sub(at) > e.config.MaxMetricAge.Std()
 }
 
 func (e *evictor) round(ctx context.Context) {
-	now := e.env.Clock.Now()
+	e.now = e.env.Clock.Now()
 	var due []*node
 	for _, n := range e.listed {
 		switch {
@@ -174,7 +157,7 @@ func (e *evictor) round(ctx context.Context) {
 			e.observer.Spared(n.Name, TooBrief)
 		case e.isStale(e.listedAt):
 			e.observer.Spared(n.Name, StaleMetrics)
-		case now.Before(n.State.retryAt):
+		case e.now.Before(n.State.retryAt):
 			e.observer.Spared(n.Name, n.State.spared)
 		default:
 			due = append(due, n)
@@ -184,7 +167,7 @@ func (e *evictor) round(ctx context.Context) {
 		return
 	}
 	err := e.nodes.Refresh(ctx, func(*node) {})
-	e.moves.expire(e.nodes, e.Metrics.Window())
+	e.expireMoves()
 	e.search.reset()
 	for _, n := range due {
 		why, evicted := NoMetrics, false

@@ -4,38 +4,31 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/fleetsim/fleetsim/core/load"
 )
 
 // move is an eviction whose effect the samples do not show in full yet.
 type move struct {
-	candidate
+	usage    load.Amounts
+	workload *workload
 	// from is nil once its sample has caught up, and so is to. Until a replacement
 	// starts, to is where one is expected, if anywhere.
-	from, to                        *node
-	evictedAt, stoppedAt, startedAt time.Time
+	from, to                         *node
+	evictedAt, stoppedAt, replacedAt time.Time
 }
-
-type moves struct {
-	all []*move
-	// leaving holds the moves whose pods still run, and awaited those with no replacement yet.
-	leaving map[types.UID]*move
-	awaited map[workload][]*move
-}
-
-func newMoves() moves { return moves{leaving: map[types.UID]*move{}, awaited: map[workload][]*move{}} }
 
 // longestWait is how long room is kept for a replacement that does not come.
 const longestWait = 10 * time.Minute
 
-func (m *moves) add(c candidate, from, to *node, now time.Time) {
-	added := &move{candidate: c, from: from, evictedAt: now}
+func (e *evictor) addMove(c candidate, from, to *node) {
+	now := e.env.Clock.Now()
+	m := &move{usage: c.usage, workload: c.workload, from: from, evictedAt: now}
+	if e.pods.byKey[c.key] != c.resident {
+		m.stoppedAt = now // it went while the call was on its way
+	}
 	from.State.leaving.Add(c.usage, 1)
-	added.arriveAt(to)
-	m.all, m.leaving[c.pod.UID], m.awaited[c.workload] = append(m.all, added), added, append(m.awaited[c.workload], added)
+	m.arriveAt(to)
+	e.moves, c.evicted, m.workload.awaited = append(e.moves, m), m, append(m.workload.awaited, m)
 }
 
 func (m *move) arriveAt(to *node) {
@@ -47,50 +40,30 @@ func (m *move) arriveAt(to *node) {
 	}
 }
 
-func (m *moves) isLeaving(pod *corev1.Pod) bool { return m.leaving[pod.UID] != nil }
-
-func (m *moves) stopped(pod *corev1.Pod, now time.Time) {
-	if stopped := m.leaving[pod.UID]; stopped != nil {
-		stopped.stoppedAt = now
-		delete(m.leaving, pod.UID)
-	}
+// replace ends the wait for a replacement, which runs on a node or else nowhere.
+func (m *move) replace(on *node, now time.Time) {
+	m.replacedAt = now
+	m.arriveAt(on)
+	m.workload.awaited = slices.DeleteFunc(m.workload.awaited, func(other *move) bool { return other == m })
 }
 
-// started takes a workload's new pod for the replacement of its oldest evicted one.
-func (m *moves) started(pod *corev1.Pod, on *node, now time.Time) {
-	if len(m.awaited) == 0 {
-		return
-	}
-	if owner, _ := workloadOf(pod); len(m.awaited[owner]) > 0 {
-		m.stopWaiting(m.awaited[owner][0], on, now)
-	}
-}
-
-func (m *moves) stopWaiting(awaited *move, on *node, now time.Time) {
-	awaited.startedAt = now
-	awaited.arriveAt(on)
-	rest := slices.DeleteFunc(m.awaited[awaited.workload], func(other *move) bool { return other == awaited })
-	if m.awaited[awaited.workload] = rest; len(rest) == 0 {
-		delete(m.awaited, awaited.workload)
-	}
-}
-
-// expire ends each credit and debit once a whole window has been sampled since.
-func (m *moves) expire(nodes *load.Nodes[history], window time.Duration) {
+// expireMoves ends each credit and debit once a whole window has been sampled since.
+func (e *evictor) expireMoves() {
+	now, window := e.env.Clock.Now(), e.Metrics.Window()
 	shows := func(n *node, at time.Time) bool {
-		return n.Object == nil || !at.IsZero() && !nodes.TimeOf(n).Before(at.Add(window))
+		return n.Object == nil || !at.IsZero() && !e.nodes.TimeOf(n).Before(at.Add(window))
 	}
-	m.all = slices.DeleteFunc(m.all, func(one *move) bool {
-		if one.startedAt.IsZero() && nodes.SampledAt.Sub(one.evictedAt) > longestWait {
-			m.stopWaiting(one, nil, nodes.SampledAt)
+	e.moves = slices.DeleteFunc(e.moves, func(m *move) bool {
+		if m.replacedAt.IsZero() && now.Sub(m.evictedAt) > longestWait {
+			m.replace(nil, now)
 		}
-		if one.from != nil && shows(one.from, one.stoppedAt) {
-			one.from.State.leaving.Add(one.usage, -1)
-			one.from = nil
+		if m.from != nil && shows(m.from, m.stoppedAt) {
+			m.from.State.leaving.Add(m.usage, -1)
+			m.from = nil
 		}
-		if one.to != nil && shows(one.to, one.startedAt) {
-			one.arriveAt(nil)
+		if m.to != nil && shows(m.to, m.replacedAt) {
+			m.arriveAt(nil)
 		}
-		return one.from == nil && one.to == nil && !one.startedAt.IsZero()
+		return m.from == nil && m.to == nil && !m.replacedAt.IsZero()
 	})
 }

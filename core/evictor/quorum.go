@@ -33,9 +33,9 @@ func (e *evictor) costsQuorum(pod *corev1.Pod) bool {
 }
 
 func (e *evictor) isServing(namespace, name string) bool {
-	pod := e.pods[types.NamespacedName{Namespace: namespace, Name: name}]
-	return pod != nil && pod.DeletionTimestamp == nil && !e.moves.isLeaving(pod) &&
-		slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+	r := e.pods.byKey[types.NamespacedName{Namespace: namespace, Name: name}]
+	return r != nil && !r.terminating && r.evicted == nil &&
+		slices.ContainsFunc(r.pod.Status.Conditions, func(c corev1.PodCondition) bool {
 			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 		})
 }

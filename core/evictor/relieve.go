@@ -4,40 +4,21 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	corehelpers "k8s.io/component-helpers/scheduling/corev1"
 
 	"github.com/fleetsim/fleetsim/core/load"
 )
 
-// workload is a pod's top owner, as far as the pod itself tells.
-type workload struct{ namespace, kind, name string }
-
-// workloadOf returns false for a pod that nothing would bring back on another node.
-func workloadOf(pod *corev1.Pod) (workload, bool) {
-	owner := metav1.GetControllerOfNoCopy(pod)
-	if _, static := pod.Annotations[corev1.MirrorPodAnnotationKey]; static || owner == nil || owner.Kind == "DaemonSet" || owner.Kind == "Node" {
-		return workload{}, false
-	}
-	name := owner.Name
-	if hash := pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]; owner.Kind == "ReplicaSet" {
-		name = strings.TrimSuffix(name, hash)
-	}
-	return workload{pod.Namespace, owner.Kind, name}, true
-}
-
 type candidate struct {
-	pod      *corev1.Pod
-	usage    load.Amounts
-	priority int32
-	workload workload
+	*resident
+	usage load.Amounts
+	// workload stays as it was when the round began, even if the pod is orphaned during it.
+	workload *workload
 }
 
 // relief is one round's work on one node.
@@ -49,8 +30,6 @@ type relief struct {
 	evicted int
 	why     Reason
 	retryAt time.Time
-	// cooling are the pods that only a cooldown holds back.
-	cooling []candidate
 }
 
 func (e *evictor) relieve(ctx context.Context, n *node) (why Reason, evicted bool) {
@@ -60,7 +39,7 @@ func (e *evictor) relieve(ctx context.Context, n *node) (why Reason, evicted boo
 	case e.isStale(e.nodes.TimeOf(n)):
 		return StaleMetrics, false
 	}
-	r := relief{evictor: e, node: n, usage: n.Sample.Usage, why: NothingMovable, retryAt: e.env.Clock.Now().Add(e.config.Retry.Std())}
+	r := relief{evictor: e, node: n, usage: n.Sample.Usage, why: NothingMovable, retryAt: e.now.Add(e.config.Retry.Std())}
 	if e.config.CreditEvicted {
 		r.usage.Add(n.State.leaving, -1)
 	}
@@ -94,18 +73,15 @@ func (r *relief) isRelieved() bool { return r.excess(load.CPU) <= 0 && r.excess(
 
 func (r *relief) findCandidates(ctx context.Context) error {
 	samples, err := r.Metrics.Pods(ctx, r.node.Name)
-	r.candidates = r.candidates[:0]
+	r.candidates, r.cooling = r.candidates[:0], r.cooling[:0]
+	rest := r.pods.byNode[r.node.Name]
 	for _, sample := range samples {
-		pod := r.pods[sample.Pod]
-		if pod == nil || pod.Spec.NodeName != r.node.Name || r.moves.isLeaving(pod) {
-			continue
-		}
-		if pod.DeletionTimestamp != nil {
-			if r.config.CreditEvicted {
-				r.usage.Add(sample.Usage, -1)
-			}
-		} else if owner, ok := workloadOf(pod); ok {
-			r.candidates = append(r.candidates, candidate{pod, sample.Usage, corehelpers.PodPriority(pod), owner})
+		switch pod := r.pods.find(sample.Pod, r.node.Name, &rest); {
+		case pod == nil || pod.evicted != nil:
+		case pod.terminating && r.config.CreditEvicted:
+			r.usage.Add(sample.Usage, -1)
+		case !pod.terminating && pod.workload != nil:
+			r.candidates = append(r.candidates, candidate{pod, sample.Usage, pod.workload})
 		}
 	}
 	return err
@@ -116,9 +92,13 @@ func (r *relief) shed(ctx context.Context, resource load.Resource) {
 	if r.excess(resource) <= 0 {
 		return
 	}
-	left := slices.DeleteFunc(slices.Clone(r.candidates), func(c candidate) bool {
-		return c.usage[resource] == 0 || r.moves.isLeaving(c.pod) || !r.mayGo(c)
-	})
+	r.left = r.left[:0]
+	for _, c := range r.candidates {
+		if c.usage[resource] > 0 && c.evicted == nil && r.mayGo(c) {
+			r.left = append(r.left, c)
+		}
+	}
+	left := r.left
 	for len(left) > 0 && r.excess(resource) > 0 && r.evicted < r.config.MaxPerNode && ctx.Err() == nil {
 		excess, best := r.excess(resource), 0
 		for i := range left {
@@ -162,7 +142,7 @@ func compareVictims(a, b *candidate, resource load.Resource, excess int64) int {
 	if order != 0 {
 		return order
 	}
-	return cmp.Or(cmp.Compare(a.pod.Namespace, b.pod.Namespace), cmp.Compare(a.pod.Name, b.pod.Name))
+	return cmp.Or(cmp.Compare(a.key.Namespace, b.key.Namespace), cmp.Compare(a.key.Name, b.key.Name))
 }
 
 func (r *relief) refuse(why Reason) { r.why = max(r.why, why) }
@@ -174,7 +154,7 @@ func (r *relief) mayGo(c candidate) bool {
 		return false
 	}
 	if r.isCooling(c) {
-		if end := r.cooledAt[c.workload]; end.Before(r.retryAt) {
+		if end := c.workload.cooledAt; end.Before(r.retryAt) {
 			r.retryAt = end
 		}
 		r.cooling = append(r.cooling, c)
@@ -184,7 +164,7 @@ func (r *relief) mayGo(c candidate) bool {
 	return true
 }
 
-func (r *relief) isCooling(c candidate) bool { return r.env.Clock.Now().Before(r.cooledAt[c.workload]) }
+func (r *relief) isCooling(c candidate) bool { return r.now.Before(c.workload.cooledAt) }
 
 func (r *relief) evict(ctx context.Context, c candidate, resource load.Resource) {
 	if !r.mayGo(c) {
@@ -215,7 +195,6 @@ func (r *relief) evict(ctx context.Context, c candidate, resource load.Resource)
 }
 
 func (r *relief) noteEviction(c candidate, resource load.Resource, destination *node) {
-	now := r.env.Clock.Now()
 	eviction := Eviction{
 		Pod: c.pod, Resource: resource, NodeUsage: r.usage[resource], Limit: r.node.State.limits[resource],
 		PodUsage: c.usage[resource], Allocatable: r.node.Allocatable[resource],
@@ -224,11 +203,8 @@ func (r *relief) noteEviction(c candidate, resource load.Resource, destination *
 		eviction.Candidate = destination.Name
 	}
 	r.observer.Evicted(eviction)
-	r.moves.add(c, r.node, destination, now)
-	if !isRunning(r.pods[keyOf(c.pod)]) {
-		r.moves.stopped(c.pod, now) // it went while the call was on its way
-	}
-	r.cooledAt[c.workload] = now.Add(r.config.Cooldown.Std())
+	r.addMove(c, r.node, destination)
+	c.workload.cooledAt = r.now.Add(r.config.Cooldown.Std())
 	r.usage.Add(c.usage, -1)
 	r.evicted++
 }

@@ -11,6 +11,11 @@ type Meter struct {
 	// steps are in order of time; those before first are forgotten.
 	steps []step
 	first int
+	// latest is the last mean that pods asked for, as many ask for the same.
+	latest struct {
+		from, to time.Duration
+		mean     int64
+	}
 }
 
 type step struct {
@@ -51,6 +56,14 @@ func (m *Meter) forget(horizon time.Duration) {
 	for m.first+1 < len(m.steps) && m.steps[m.first+1].at <= horizon {
 		m.first++
 	}
+}
+
+// sharedMean is mean, remembered. One over no time is not, as it may yet change.
+func (m *Meter) sharedMean(from, to time.Duration) int64 {
+	if l := &m.latest; l.from != from || l.to != to || from == to {
+		l.from, l.to, l.mean = from, to, m.mean(from, to)
+	}
+	return m.latest.mean
 }
 
 // mean is over the part of the time from..to that the meter has run; or its level

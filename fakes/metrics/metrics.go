@@ -43,6 +43,7 @@ type Backend struct {
 	kernel           *kernel.Kernel
 	faults           *faults.Injector
 	interval, window time.Duration
+	latest           time.Duration
 
 	nodes  []*Node
 	byName map[string]*Node
@@ -89,7 +90,12 @@ func (b *Backend) Window() time.Duration { return b.window }
 func (b *Backend) ChangedSince(at time.Duration) bool { return b.allSettled > at }
 
 // Latest is the time of the latest sample.
-func (b *Backend) Latest() time.Duration { return b.kernel.Elapsed().Truncate(b.interval) }
+func (b *Backend) Latest() time.Duration {
+	if now := b.kernel.Elapsed(); now-b.latest >= b.interval {
+		b.latest = now.Truncate(b.interval)
+	}
+	return b.latest
+}
 
 // Set changes a meter's level from now on.
 func (b *Backend) Set(m *Meter, level int64) {
@@ -234,7 +240,7 @@ func (b *Backend) PodUsage(p *Pod) (usage load.Amounts, ok bool) {
 		return usage, false
 	}
 	from := max(at-b.window, p.since)
-	usage = load.Amounts{p.meters[load.CPU].mean(from, at), p.meters[load.Memory].mean(from, at)}
+	usage = load.Amounts{p.meters[load.CPU].sharedMean(from, at), p.meters[load.Memory].sharedMean(from, at)}
 	if p.node.served < units.Whole {
 		usage[load.CPU] = p.node.served.Of(usage[load.CPU])
 	}

@@ -45,6 +45,7 @@ type Cluster struct {
 
 	owners    map[types.UID]*owner
 	workloads map[WorkloadID]*workload
+	named     map[string][]*workload // the same, by name alone
 	entries   *figures.Keyed[*workloadEntry]
 
 	groups    []*pendingGroup
@@ -64,7 +65,7 @@ type Cluster struct {
 func newCluster(cluster *world.Cluster) *Cluster {
 	c := &Cluster{
 		cluster: cluster, pods: map[types.UID]*podState{}, waiting: map[*podState]struct{}{}, nodes: map[string]*nodeState{},
-		owners: map[types.UID]*owner{}, workloads: map[WorkloadID]*workload{},
+		owners: map[types.UID]*owner{}, workloads: map[WorkloadID]*workload{}, named: map[string][]*workload{},
 	}
 	c.declareFigures(cluster.Figures)
 	c.observeOwners()

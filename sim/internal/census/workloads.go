@@ -2,6 +2,8 @@ package census
 
 import (
 	"fmt"
+	"iter"
+	"maps"
 	"slices"
 	"strings"
 
@@ -58,7 +60,7 @@ func (c *Cluster) joinWorkload(id WorkloadID) *workload {
 	w := c.workloads[id]
 	if w == nil {
 		w = &workload{id: id, key: id.Key(), ref: record.Workload(id.Key())}
-		c.workloads[id] = w
+		c.workloads[id], c.named[id.Name] = w, append(c.named[id.Name], w)
 	}
 	w.owners++
 	return w
@@ -67,6 +69,9 @@ func (c *Cluster) joinWorkload(id WorkloadID) *workload {
 func (c *Cluster) leaveWorkload(w *workload) {
 	if w.owners--; w.owners == 0 {
 		delete(c.workloads, w.id)
+		if c.named[w.id.Name] = slices.DeleteFunc(c.named[w.id.Name], func(other *workload) bool { return other == w }); len(c.named[w.id.Name]) == 0 {
+			delete(c.named, w.id.Name)
+		}
 	}
 }
 
@@ -118,15 +123,18 @@ func (c *Cluster) WorkloadOf(pod *corev1.Pod) (WorkloadID, bool) {
 // Resolve finds the one workload that [[KIND/]NS/]NAME means, among those stored
 // now and any that are known to come later.
 func (c *Cluster) Resolve(written string, later ...WorkloadID) (WorkloadID, error) {
-	all := slices.Clone(later)
-	for id, w := range c.workloads {
-		if w.entry != nil && !slices.Contains(later, id) {
-			all = append(all, id)
+	stored := func(workloads iter.Seq[*workload]) []WorkloadID {
+		ids := slices.Clone(later)
+		for w := range workloads {
+			if w.entry != nil && !slices.Contains(later, w.id) {
+				ids = append(ids, w.id)
+			}
 		}
+		return ids
 	}
 	var found WorkloadID
 	var matches, names []string
-	for _, id := range all {
+	for _, id := range stored(slices.Values(c.named[written[strings.LastIndexByte(written, '/')+1:]])) {
 		if id.Matches(written) && !slices.Contains(matches, id.String()) {
 			found, matches = id, append(matches, id.String())
 		}
@@ -137,7 +145,7 @@ func (c *Cluster) Resolve(written string, later ...WorkloadID) (WorkloadID, erro
 	if slices.Sort(matches); len(matches) > 1 {
 		return WorkloadID{}, fmt.Errorf("workload %q is ambiguous; write %s", written, strings.Join(matches, " or "))
 	}
-	for _, id := range all {
+	for _, id := range stored(maps.Values(c.workloads)) {
 		names = append(names, []string{id.Name, id.Key(), id.String()}[min(2, strings.Count(written, "/"))])
 	}
 	return WorkloadID{}, source.Unknown("workload", written, names)

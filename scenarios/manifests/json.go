@@ -96,7 +96,8 @@ func (s *splitter) object() error {
 		return err
 	}
 	if !list.hasItems {
-		whole.text = append(out.text, '}')
+		out.text = append(out.text, '}')
+		whole.text = out.text
 		return s.emit(whole)
 	}
 	for _, item := range append(list.waiting, piece{form: listMarker}) {

@@ -57,6 +57,11 @@ func (q *queue) noteNodes() {
 // noteMove records that a pod has come to a node, changed on it or is leaving it.
 func (q *queue) noteMove(e *entry) {
 	e.Moved()
+	q.noteNeighbours()
+}
+
+// noteNeighbours records that the pods which spread and affinity rules count may be others now.
+func (q *queue) noteNeighbours() {
 	q.moved = true
 	q.signal.Notify()
 }

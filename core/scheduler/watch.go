@@ -67,6 +67,7 @@ func watchOwners[T any, P interface {
 	return watchNamed(ctx, s.env.Watcher, func(key types.NamespacedName, old, owner P) {
 		if owner == nil {
 			s.cluster.SetOwner(kind, key.Namespace, key.Name, nil)
+			s.queue.noteNeighbours()
 		} else if old == nil || old.GetUID() != owner.GetUID() {
 			s.cluster.SetOwner(kind, key.Namespace, key.Name, selectorOf(owner))
 		}
@@ -83,9 +84,10 @@ func (s *Scheduler) onNamespace(key types.NamespacedName, _, namespace *corev1.N
 	}
 }
 
-func (s *Scheduler) onNode(key types.NamespacedName, _, node *corev1.Node) {
+func (s *Scheduler) onNode(key types.NamespacedName, old, node *corev1.Node) {
 	if node != nil {
-		if s.cluster.SetNode(node) {
+		// Only plugins read annotations.
+		if s.cluster.SetNode(node) || len(s.plugins) > 0 && old != nil && !maps.Equal(old.Annotations, node.Annotations) {
 			s.queue.noteNodes()
 			s.queue.noteRoom(s.cluster.Node(key.Name))
 		}
@@ -106,6 +108,7 @@ func (s *Scheduler) onService(key types.NamespacedName, _, service *corev1.Servi
 		selects = service.Spec.Selector
 	}
 	s.cluster.SetService(key.Namespace, key.Name, selects)
+	s.queue.noteNeighbours()
 }
 
 func (s *Scheduler) onVolume(key types.NamespacedName, _, volume *corev1.PersistentVolume) {

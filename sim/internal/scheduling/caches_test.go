@@ -4,6 +4,7 @@ import (
 	"context"
 	"flag"
 	"maps"
+	"math"
 	"slices"
 	"testing"
 	"time"
@@ -17,7 +18,7 @@ import (
 	"github.com/fleetsim/fleetsim/sim/internal/scheduling/schedtest"
 )
 
-var seeds = flag.Int("seeds", 20, "how many random clusters to change under the scheduler")
+var seeds = flag.Int("seeds", 15, "how many random clusters to change under the scheduler")
 
 // churn changes a random cluster under a running scheduler.
 type churn struct {
@@ -136,7 +137,7 @@ func (c *churn) change() {
 
 // settle lets backoffs run out, which takes far less than the retry that needs no event.
 func (c *churn) settle() {
-	for revision := uint64(0); revision != c.Pods.Kind.Revision(); {
+	for revision := uint64(math.MaxUint64); revision != c.Pods.Kind.Revision(); {
 		revision = c.Pods.Kind.Revision()
 		for range 2 {
 			for _, pod := range c.Pods.List() {

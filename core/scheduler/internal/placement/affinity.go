@@ -95,11 +95,9 @@ func (a *Attempt) filterAffinity(s *sieve) {
 			s.refuse(a.occupiedDomains(own.topology, &own.targets.counts), stageAntiAffinity, reasonAntiAffinity)
 		}
 	}
-	for _, m := range t.identity.matchers {
-		for _, aimed := range m.terms {
-			if aimed.kind == forbids && aimed.total > 0 {
-				s.refuse(a.occupiedDomains(aimed.topology, &aimed.holders), stageAntiAffinity, reasonOthersRules)
-			}
+	for aimed := range t.forbiddenBy {
+		if aimed.total > 0 {
+			s.refuse(a.occupiedDomains(aimed.topology, &aimed.holders), stageAntiAffinity, reasonOthersRules)
 		}
 	}
 }

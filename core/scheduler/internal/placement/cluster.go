@@ -23,6 +23,7 @@ import (
 type Cluster struct {
 	config profile.Config
 	draws  *draw.Source
+	prober probe
 	arena  nodeset.Arena
 	// version rises with every change that could alter a decision.
 	version  uint64
@@ -191,11 +192,10 @@ func (c *Cluster) touch(n *Node) {
 }
 
 // draw picks among tied nodes. It depends on the seed and the names alone.
-func (c *Cluster) draw(pod *corev1.Pod, tied nodeset.Set) *Node {
-	podLuck := c.draws.Hash(pod.Namespace, pod.Name)
+func (c *Cluster) draw(pod *Pod, tied nodeset.Set) *Node {
 	winner, best := 0, uint64(0)
 	for slot := range tied.All() {
-		if luck := draw.Mix(podLuck ^ c.luck[slot]); luck >= best {
+		if luck := draw.Mix(pod.luck ^ c.luck[slot]); luck >= best {
 			winner, best = slot, luck
 		}
 	}

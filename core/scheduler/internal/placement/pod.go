@@ -1,6 +1,8 @@
 package placement
 
 import (
+	"cmp"
+	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -19,6 +21,10 @@ type Pod struct {
 	node        *Node
 	nominated   *Node
 	terminating bool
+	// These repeat the object, as preemption ranks many pods and the objects lie far apart.
+	priority int32
+	started  int64
+	luck     uint64
 	// onNode and inIdentity are its places in the lists of placed pods.
 	onNode, inIdentity int32
 }
@@ -33,7 +39,7 @@ func (p *Pod) Node() string { return nameOf(p.node) }
 func (p *Pod) Nominated() string { return nameOf(p.nominated) }
 
 // Priority is the pod's priority.
-func (p *Pod) Priority() int32 { return p.template.key.priority }
+func (p *Pod) Priority() int32 { return p.priority }
 
 // Profile is the rules that the pod is placed by.
 func (p *Pod) Profile() *profile.Profile { return p.template.profile }
@@ -53,10 +59,14 @@ func nameOf(n *Node) string {
 func (c *Cluster) SetPod(p *Pod, object *corev1.Pod) (changed bool) {
 	key, terminating := keyOf(object), object.DeletionTimestamp != nil
 	old, n := p.template, p.node
-	if old != nil && old.key == key && p.terminating == terminating {
-		if n != nil && len(c.victims) > 0 && !p.object.Status.StartTime.Equal(object.Status.StartTime) {
+	if started := startOf(object); started != p.started {
+		if p.started = started; n != nil && len(c.victims) > 0 {
 			c.touch(n)
 		}
+	}
+	if old == nil {
+		p.luck = c.draws.Hash(object.Namespace, object.Name)
+	} else if old.key == key && p.terminating == terminating {
 		p.object = object
 		return false
 	}
@@ -64,7 +74,7 @@ func (c *Cluster) SetPod(p *Pod, object *corev1.Pod) (changed bool) {
 		p.Moved()
 		c.detach(p)
 	}
-	p.object, p.terminating = object, terminating
+	p.object, p.terminating, p.priority = object, terminating, key.priority
 	if old == nil || old.key != key {
 		p.template = c.templateOf(&key, object)
 		if old != nil {
@@ -75,6 +85,14 @@ func (c *Cluster) SetPod(p *Pod, object *corev1.Pod) (changed bool) {
 		c.attach(p, n)
 	}
 	return true
+}
+
+// startOf counts a pod that has not started as the youngest.
+func startOf(pod *corev1.Pod) int64 {
+	if start := pod.Status.StartTime; start != nil {
+		return start.UnixNano()
+	}
+	return math.MaxInt64
 }
 
 // Forget removes a pod for good.
@@ -160,7 +178,7 @@ type priorityUse struct {
 }
 
 func (c *Cluster) countPriority(priority int32, slot int, delta int64) {
-	at, found := slices.BinarySearchFunc(c.priorities, priority, func(use *priorityUse, wanted int32) int { return int(int64(use.priority) - int64(wanted)) })
+	at, found := slices.BinarySearchFunc(c.priorities, priority, func(use *priorityUse, wanted int32) int { return cmp.Compare(use.priority, wanted) })
 	if !found {
 		c.priorities = slices.Insert(c.priorities, at, &priorityUse{priority: priority})
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/fleetsim/fleetsim/core/scheduler/profile"
 )
 
-const mostVictimCaches = 16
+const mostVictimCaches = 64
 
 // eviction is the least that must leave one node, and what Kubernetes ranks that by.
 type eviction struct {
@@ -29,7 +29,7 @@ func (e *eviction) compare(other *eviction) int {
 		cmp.Compare(other.topStart, e.topStart))
 }
 
-// victimCache keeps each node's eviction for preemptors that need only room.
+// victimCache keeps each node's eviction, as far as it is a matter of room.
 type victimCache struct {
 	fresh         freshness
 	budgetChanges uint64
@@ -94,13 +94,21 @@ func (a *Attempt) Preemption() *Preemption {
 	passing := sieve{arena: &a.arena, open: a.arena.Copy(nodes)}
 	a.filterPorts(&passing)
 	a.filterByNeighbours(&passing)
+	// Where the pod senses no neighbour, evictions can make room and change nothing else.
+	special := a.arena.Both(nodes, a.nodesWithSensed())
+	plain := nodes.Drop(special).Keep(passing.open)
 	cache := a.victimCache()
-	cache.bySlot = append(cache.bySlot, make([]*eviction, len(a.nodes)-len(cache.bySlot))...)
-	for slot := range a.claimStale(&cache.fresh, nodes).All() {
-		cache.bySlot[slot] = a.evictionOn(a.nodes[slot], passing.open.Has(slot))
+	for slot := range a.claimStale(&cache.fresh, plain).All() {
+		cache.bySlot[slot] = a.evictionOn(a.nodes[slot], true)
 	}
-	for slot := range nodes.All() {
-		nodes.Put(slot, cache.bySlot[slot] != nil)
+	for slot := range special.All() {
+		cache.bySlot[slot] = a.evictionOn(a.nodes[slot], passing.open.Has(slot))
+		cache.fresh.nodes.Remove(slot)
+	}
+	for slot := range nodes.Join(special).All() {
+		if cache.bySlot[slot] == nil {
+			nodes.Remove(slot)
+		}
 	}
 	if nodes.Empty() {
 		return nil
@@ -109,24 +117,17 @@ func (a *Attempt) Preemption() *Preemption {
 }
 
 func (a *Attempt) victimCache() *victimCache {
-	if a.pod.nominated != nil || a.hasFilterExtension() || !a.pod.template.needsOnlyRoom() {
-		return &victimCache{}
+	key := victimKey{a.pod.template.shape, a.pod.priority}
+	cache := a.victims[key]
+	if cache == nil || cache.budgetChanges != a.budgetChanges {
+		if len(a.victims) >= mostVictimCaches {
+			clear(a.victims)
+		}
+		cache = &victimCache{budgetChanges: a.budgetChanges}
+		a.victims[key] = cache
 	}
-	key := victimKey{a.pod.template.shape, a.pod.Priority()}
-	if cache := a.victims[key]; cache != nil && cache.budgetChanges == a.budgetChanges {
-		return cache
-	}
-	if len(a.victims) >= mostVictimCaches {
-		clear(a.victims)
-	}
-	a.victims[key] = &victimCache{budgetChanges: a.budgetChanges}
-	return a.victims[key]
-}
-
-func (t *template) needsOnlyRoom() bool {
-	binding := func(each *term) bool { return each.kind != prefers }
-	return len(t.ports)+len(t.spread.hard) == 0 && !t.hasClaims && !slices.ContainsFunc(t.terms, binding) &&
-		!slices.ContainsFunc(t.identity.matchers, func(m *matcher) bool { return slices.ContainsFunc(m.terms, binding) })
+	cache.bySlot = append(cache.bySlot, make([]*eviction, len(a.nodes)-len(cache.bySlot))...)
+	return cache
 }
 
 // evictionOn takes every lower pod off a node, and puts back those that it can.
@@ -161,23 +162,13 @@ func (a *Attempt) evictionOn(n *Node, neighbourly bool) *eviction {
 		return nil
 	}
 	slices.SortFunc(e.victims, moreImportant)
-	e.topPriority, e.topStart = e.victims[0].Priority(), startOf(e.victims[0])
+	e.topPriority, e.topStart = e.victims[0].Priority(), e.victims[0].started
 	return e
 }
 
+// moreImportant leaves to the seed what Kubernetes leaves to chance.
 func moreImportant(x, y *Pod) int {
-	if order := cmp.Or(cmp.Compare(y.Priority(), x.Priority()), cmp.Compare(startOf(x), startOf(y))); order != 0 {
-		return order
-	}
-	return compareNames(x.object, y.object)
-}
-
-// startOf counts a pod that has not started as the youngest.
-func startOf(pod *Pod) int64 {
-	if start := pod.object.Status.StartTime; start != nil {
-		return start.UnixNano()
-	}
-	return math.MaxInt64
+	return cmp.Or(cmp.Compare(y.priority, x.priority), cmp.Compare(x.started, y.started), cmp.Compare(x.luck, y.luck))
 }
 
 // splitByBudget finds the pods that a budget would not let go, if those before them went.
@@ -215,12 +206,16 @@ func (p *Preemption) Choose() Victims {
 	var best *eviction
 	var tied nodeset.Set
 	for slot := range p.Candidates.set.All() {
-		if best == nil || p.bySlot[slot].compare(best) < 0 {
+		order := -1
+		if best != nil {
+			order = p.bySlot[slot].compare(best)
+		}
+		if order < 0 {
 			best = p.bySlot[slot]
 			clear(tied)
 		}
-		tied.Put(slot, p.bySlot[slot].compare(best) == 0)
+		tied.Put(slot, order <= 0)
 	}
-	n := p.Candidates.cluster.draw(p.pod.object, tied)
+	n := p.Candidates.cluster.draw(p.pod, tied)
 	return Victims{n.name, p.bySlot[n.slot].victims, best.violations}
 }

@@ -17,34 +17,16 @@ type probe struct {
 }
 
 // probe starts with the nominees that the pod must leave room for. If passed is
-// set, the node is known to pass without them.
+// set, the node is known to pass without them. It ends any earlier probe.
 func (a *Attempt) probe(n *Node, passed bool) *probe {
-	p := &probe{Attempt: a, node: n, extra: make([]int64, len(a.pod.template.shape.needs)), known: passed}
+	p := &a.prober
+	*p = probe{Attempt: a, node: n, extra: append(p.extra[:0], make([]int64, len(a.pod.template.shape.needs))...), known: passed}
 	for _, nominee := range n.nominees {
-		if nominee.node == nil && nominee.Priority() >= a.pod.Priority() && compareNames(nominee.object, a.pod.object) != 0 {
+		if nominee.node == nil && nominee.Priority() >= a.pod.Priority() && nominee != a.pod {
 			p.add(nominee)
 		}
 	}
 	return p
-}
-
-// senses tells whether another pod can matter by more than its size.
-func (a *Attempt) senses(other *Pod) bool {
-	own, theirs := a.pod.template, other.template
-	if len(own.ports) > 0 && len(theirs.ports) > 0 || own.hasClaims && theirs.hasClaims || a.hasFilterExtension() {
-		return true
-	}
-	return own.affinity != nil && own.affinity.has(theirs.identity) ||
-		slices.ContainsFunc(own.spread.hard, func(c constraint) bool { return c.pods.has(theirs.identity) }) ||
-		own.forbids(theirs) || theirs.forbids(own)
-}
-
-func (a *Attempt) hasFilterExtension() bool {
-	return slices.ContainsFunc(a.extensions, func(e *Extension) bool { return e.Filter != nil })
-}
-
-func (t *template) forbids(other *template) bool {
-	return slices.ContainsFunc(t.terms, func(own *term) bool { return own.kind == forbids && own.targets.has(other.identity) })
 }
 
 func (p *probe) add(other *Pod) {

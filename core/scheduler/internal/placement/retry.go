@@ -56,26 +56,18 @@ func (p *Pod) Moved() {
 	}
 }
 
-// NeighbourMoves changes when a pod that p's spread or affinity rules concern has moved.
+// NeighbourMoves changes when a pod that p's spread or affinity rules concern has moved,
+// or when its default constraints may concern other pods.
 func (p *Pod) NeighbourMoves() uint64 {
-	t, moves := p.template, uint64(0)
-	if t.affinity != nil {
-		moves += t.affinity.moves
+	var moves uint64
+	if spread := p.template.spread; len(spread.hard) > 0 && len(p.object.Spec.TopologySpreadConstraints) == 0 {
+		moves = spread.groupings << 32
 	}
-	for _, c := range t.spread.hard {
-		moves += c.pods.moves
+	for m := range p.template.watched {
+		moves += m.moves
 	}
-	for _, own := range t.terms {
-		if own.kind == forbids {
-			moves += own.targets.moves
-		}
-	}
-	for _, m := range t.identity.matchers {
-		for _, aimed := range m.terms {
-			if aimed.kind == forbids {
-				moves += aimed.moves
-			}
-		}
+	for aimed := range p.template.forbiddenBy {
+		moves += aimed.moves
 	}
 	return moves
 }

@@ -43,11 +43,11 @@ func (a *Attempt) Choose() Choice {
 	case nominated != nil && feasible.Has(nominated.slot):
 		choice.Node = nominated.name
 	case choice.Feasible == 1:
-		choice.Node = a.draw(a.pod.object, feasible).name
+		choice.Node = a.draw(a.pod, feasible).name
 	default:
 		var best nodeset.Set
 		best, choice.Score = a.best(feasible)
-		choice.Node, choice.Tied = a.draw(a.pod.object, best).name, best.Len()
+		choice.Node, choice.Tied = a.draw(a.pod, best).name, best.Len()
 	}
 	return choice
 }

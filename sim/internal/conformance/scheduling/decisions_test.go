@@ -24,8 +24,8 @@ var (
 func TestSchedulerDecidesAsKubeScheduler(t *testing.T) {
 	const steps = 40
 	oracle, config := startOracle(t), schedtest.LoadConfig(t, schedtest.Profiles)
-	var scored, refused, preempted, volumes, made int
-	for seed := *firstSeed; made < *decisions; seed, made = seed+1, made+steps {
+	var scored, refused, preempted, volumes, made, stalls int
+	for seed := *firstSeed; made < *decisions; seed++ {
 		g := schedtest.NewGenerator(seed)
 		// Most are small enough to fill up. Some have more nodes than one word of a set holds.
 		nodes := 3 + g.IntN(7)
@@ -34,6 +34,10 @@ func TestSchedulerDecidesAsKubeScheduler(t *testing.T) {
 		}
 		c := g.Case(nodes, steps)
 		oracle.record(t, &c)
+		if made += len(c.Steps); len(c.Steps) < steps {
+			stalls++
+			require.LessOrEqual(t, stalls, 2+made/1000, "kube-scheduler keeps stalling")
+		}
 		for _, obj := range schedtest.Common() {
 			c.Objects = append([]schedtest.Object{{Object: obj}}, c.Objects...)
 		}
@@ -47,6 +51,6 @@ func TestSchedulerDecidesAsKubeScheduler(t *testing.T) {
 			preempted, volumes = preempted+min(len(step.Evicted), 1), volumes+min(len(step.Volumes), 1)
 		}
 	}
-	t.Logf("%d decisions: %d scored, %d refused, %d preempted, %d bound volumes", made, scored, refused, preempted, volumes)
+	t.Logf("%d decisions: %d scored, %d refused, %d preempted, %d bound volumes; %d stalls", made, scored, refused, preempted, volumes, stalls)
 	require.Positive(t, scored, "no scores were read from kube-scheduler's log")
 }

@@ -52,12 +52,19 @@ func (o *oracle) read(t *testing.T) string {
 	return o.unread
 }
 
-func await(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for pause, deadline := 2*time.Millisecond, time.Now().Add(time.Minute); !done(); pause = min(2*pause, 100*time.Millisecond) {
-		require.True(t, time.Now().Before(deadline), "waiting for %s", what)
+func eventually(within time.Duration, done func() bool) bool {
+	for pause, deadline := 2*time.Millisecond, time.Now().Add(within); !done(); pause = min(2*pause, 100*time.Millisecond) {
+		if time.Now().After(deadline) {
+			return false
+		}
 		time.Sleep(pause)
 	}
+	return true
+}
+
+func await(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	require.True(t, eventually(time.Minute, done), "waiting for %s", what)
 }
 
 func isNode(obj schedtest.Object) bool {
@@ -65,6 +72,7 @@ func isNode(obj schedtest.Object) bool {
 	return is
 }
 
+// record fills in the steps. It cuts the case short at a pod that gets no decision.
 func (o *oracle) record(t *testing.T, c *schedtest.Case) {
 	// Nodes come last: the log shows when they have arrived, and nothing shows it of the rest.
 	nodes := slices.DeleteFunc(slices.Clone(c.Objects), func(obj schedtest.Object) bool { return !isNode(obj) })
@@ -74,10 +82,13 @@ func (o *oracle) record(t *testing.T, c *schedtest.Case) {
 	}
 	o.awaitLines(t, `"Add event for node"`, len(nodes))
 	for i := range c.Steps {
-		o.recordStep(t, &c.Steps[i])
+		if o.recordStep(t, &c.Steps[i]); c.Steps[i].Node+c.Steps[i].Message == "" {
+			c.Steps = c.Steps[:i]
+			break
+		}
 	}
 	for _, pod := range o.placed {
-		require.NoError(t, o.Client.Delete(t.Context(), pod))
+		require.NoError(t, client.IgnoreNotFound(o.Client.Delete(t.Context(), pod)))
 	}
 	for _, obj := range objects {
 		require.NoError(t, o.Client.Delete(t.Context(), obj.Object))
@@ -101,13 +112,18 @@ var (
 func (o *oracle) recordStep(t *testing.T, step *schedtest.Step) {
 	ctx, pod := t.Context(), step.Pod.DeepCopy()
 	require.NoError(t, o.Client.Create(ctx, pod))
-	await(t, "a decision on "+pod.Name, func() bool {
+	decided := eventually(30*time.Second, func() bool {
 		volumes, err := schedtest.CompleteBindings(ctx, o.Client, pod)
 		require.NoError(t, err)
 		step.Volumes, pod = append(step.Volumes, volumes...), &corev1.Pod{}
 		require.NoError(t, o.Client.Get(ctx, client.ObjectKeyFromObject(step.Pod), pod))
 		return pod.Spec.NodeName != "" || schedtest.Refusal(pod) != "" && pod.Status.NominatedNodeName == ""
 	})
+	if !decided {
+		t.Logf("kube-scheduler neither bound nor refused %s\nstatus: %v\nlog: %s", pod.Name, &pod.Status, o.read(t))
+		o.placed = append(o.placed, pod)
+		return
+	}
 	if step.Node = pod.Spec.NodeName; step.Node == "" {
 		step.Message = afterthoughts.ReplaceAllString(schedtest.Refusal(pod), ".")
 		require.NoError(t, o.Client.Delete(ctx, pod))

@@ -12,6 +12,7 @@ import (
 )
 
 // Every example and incident meets its expectations, and does so the same way twice.
+// The second run also shows that no controller writes into a shared object.
 func TestLibrary(t *testing.T) {
 	unchanged := func(doc *scenarios.Document) (*scenarios.Document, error) { return doc, nil }
 	for _, job := range batch.Plan(t.Context(), scenarios.Find("../scenarios/examples", "../scenarios/incidents"), unchanged, sim.Options{}) {
@@ -23,7 +24,7 @@ func TestLibrary(t *testing.T) {
 			for _, verdict := range report.Expectations {
 				assert.True(t, verdict.Passed, "%s: %s: %s", verdict.Source, verdict.Name, verdict.Message)
 			}
-			again, err := job.Run(t.Context(), sim.Options{})
+			again, err := job.Run(t.Context(), sim.Options{DetectMutation: true})
 			require.NoError(t, err)
 			assert.Equal(t, report, again)
 		})

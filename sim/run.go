@@ -79,10 +79,7 @@ func (r *run) within(scenario *scenarios.Scenario, use func(*run) error) (err er
 func (r *run) build() error {
 	w := r.world
 	var err error
-	if r.systems, err = install(w, r.options); err != nil {
-		return err
-	}
-	if err := r.users.Install(w, r.systems.scheduling); err != nil {
+	if r.systems, err = install(w, r.options, r.users); err != nil {
 		return err
 	}
 	if r.options.DetectMutation {

@@ -14,6 +14,7 @@ import (
 	"github.com/fleetsim/fleetsim/sim/internal/scheduling"
 	"github.com/fleetsim/fleetsim/sim/internal/tidb"
 	"github.com/fleetsim/fleetsim/sim/internal/usage"
+	"github.com/fleetsim/fleetsim/sim/internal/usercode"
 	"github.com/fleetsim/fleetsim/sim/internal/world"
 )
 
@@ -26,7 +27,7 @@ type systems struct {
 
 // install puts every system into the world, each after those that it needs. The
 // report's sections come in the same order.
-func install(w *world.World, options Options) (*systems, error) {
+func install(w *world.World, options Options, users *usercode.Supervisor) (*systems, error) {
 	pods := census.Install(w)
 	for _, c := range w.Clusters {
 		invariants.Install(c, &pods.Of(c).Requests)
@@ -59,6 +60,9 @@ func install(w *world.World, options Options) (*systems, error) {
 	}
 	podscaling.Install(w, objects, used)
 	if err := clusterset.Install(w, pods, objects, machines); err != nil {
+		return nil, err
+	}
+	if err := users.Install(w, objects, schedulers); err != nil {
 		return nil, err
 	}
 	return &systems{census: pods, intake: objects, scheduling: schedulers}, nil

@@ -36,7 +36,8 @@ func TestAMisbehavingReconcilerIsNamed(t *testing.T) {
 			return 0
 		},
 		"Cache default/sessions was written": func(ctx context.Context, c client.Client, cache *Cache) time.Duration {
-			for cache.Status.Size++; c.Status().Update(ctx, cache) == nil; cache.Status.Size++ {
+			for c.Status().Update(ctx, cache) == nil {
+				cache.Status.Size++
 			}
 			return 0
 		},
@@ -127,6 +128,7 @@ func TestMistakesInSettingUp(t *testing.T) {
 		"these settings are never read":                           {withCaches(), mine(idle), simtest.WithSet("controllers.custom.mine.batch=1")},
 		"another controller has that name":                        {simtest.WithReconciler("evictor", configured)},
 		"needs both a Name and a New":                             {simtest.WithPlugin("empty", nil)},
+		"a watch needs an example":                                {simtest.WithReconciler("tuned", configured, simtest.For(nil))},
 		"it watches nothing":                                      {simtest.WithReconciler("tuned", configured)},
 		"needs one with For":                                      {simtest.WithReconciler("tuned", configured, simtest.Owns(&corev1.Pod{}))},
 		"no kind for the type *simtest_test.Cache":                {mine(idle)},

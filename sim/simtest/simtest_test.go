@@ -64,6 +64,14 @@ func TestDeletingTheOwnerCollectsItsPods(t *testing.T) {
 	assert.Equal(t, []int{3, 0}, []int{figure(result, "pods", "created"), figure(result, "pods", "running")})
 }
 
+func TestAWatchedKindIsNotIgnoredButSecretDataIs(t *testing.T) {
+	secret := events(`{at: 1m, apply: {objects: [{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {password: hunter2}}]}}`)
+	ignored := simtest.Run(t, caches, withCaches(), withCacheReconciler(), secret).Report.Ignored
+	assert.NotContains(t, fmt.Sprint(ignored), "Cache")
+	assert.Contains(t, fmt.Sprint(ignored), "Secret data, which reconcilers read as empty")
+	assert.Contains(t, fmt.Sprint(simtest.Run(t, caches, withCaches()).Report.Ignored), "Cache")
+}
+
 func TestALaggingCacheMakesItCreateTwice(t *testing.T) {
 	restart := events(`{at: 1s, restartController: {name: caches}}`)
 	assert.Equal(t, 3, figure(simtest.Run(t, caches, withCaches(), withCacheReconciler(), restart), "pods", "created"))
@@ -110,7 +118,7 @@ func TestARestartBuildsItAgain(t *testing.T) {
 	var built []time.Duration
 	var first context.Context
 	simtest.Run(t, caches, withCaches(), events(`{at: 10m, restartController: {name: mine, for: 5m}}`),
-		simtest.WithReconciler("mine", func(ctx context.Context, env simtest.Env) (reconcile.Reconciler, error) {
+		simtest.WithReconciler("mine", func(ctx context.Context, _ simtest.Env) (reconcile.Reconciler, error) {
 			if built = append(built, elapsed()); first == nil {
 				first = ctx
 			} else {

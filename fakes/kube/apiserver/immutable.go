@@ -59,10 +59,10 @@ func validateChange(obj, old store.Object) field.ErrorList {
 	return nil
 }
 
-// as gives obj the type of like, an object of the same table.
-func as[P store.Object](obj store.Object, like P) P {
-	like, _ = obj.(P)
-	return like
+// as gives obj the type of its second argument, an object of the same table.
+func as[P store.Object](obj store.Object, _ P) P {
+	typed, _ := obj.(P)
+	return typed
 }
 
 func unchanged[T any](value, was T, name string, more ...string) field.ErrorList {

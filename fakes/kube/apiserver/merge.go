@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -38,10 +39,9 @@ func (s *Server) merge(kind *store.Kind, old store.Object, last, wanted []byte, 
 }
 
 // sharedFields are the collections that several writers add to, outermost first.
-var sharedFields = [][]string{
-	{"spec"}, {"status"}, {"status", "conditions"}, {"data"}, {"binaryData"},
-	{"metadata", "labels"}, {"metadata", "annotations"}, {"metadata", "finalizers"}, {"metadata", "ownerReferences"},
-	{"spec", "template", "metadata", "annotations"},
+var sharedFields = []string{
+	"spec", "status", "status.conditions", "data", "binaryData", "spec.template.metadata.annotations",
+	"metadata.labels", "metadata.annotations", "metadata.finalizers", "metadata.ownerReferences",
 }
 
 // keepShared writes as empty the shared collections that wanted has dropped, so
@@ -54,7 +54,8 @@ func keepShared(last, wanted []byte) ([]byte, error) {
 	if err := errors.Join(json.Unmarshal(last, &before), json.Unmarshal(wanted, &after)); err != nil || after == nil {
 		return wanted, err
 	}
-	for _, path := range sharedFields {
+	for _, field := range sharedFields {
+		path := strings.Split(field, ".")
 		had, _, _ := unstructured.NestedFieldNoCopy(before, path...)
 		if _, kept, _ := unstructured.NestedFieldNoCopy(after, path...); kept {
 			continue

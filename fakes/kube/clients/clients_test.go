@@ -4,6 +4,7 @@ package clients_test
 
 import (
 	"context"
+	"flag"
 	"maps"
 	"slices"
 	"strconv"
@@ -29,6 +30,9 @@ import (
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 	"github.com/fleetsim/fleetsim/sim/kernel"
 )
+
+// The property tests repeat, unless -rapid.seed says otherwise.
+func init() { _ = flag.Set("rapid.seed", "1") }
 
 func connect(options clients.Options) (*clients.Clients, *apiserver.Server, *kernel.Kernel) {
 	k := kernel.New(time.Unix(1e9, 0))

@@ -2,6 +2,7 @@ package store_test
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"slices"
 	"testing"
@@ -19,6 +20,9 @@ import (
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 	"github.com/fleetsim/fleetsim/sim/kernel"
 )
+
+// The property tests repeat, unless -rapid.seed says otherwise.
+func init() { _ = flag.Set("rapid.seed", "1") }
 
 func newStore(seed int64) (*store.Store, store.Table[*corev1.Pod]) {
 	s := store.New(kernel.New(time.Unix(0, 0)), draw.New(seed), scheme.Scheme)

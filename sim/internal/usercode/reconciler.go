@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -15,6 +16,7 @@ import (
 	"github.com/fleetsim/fleetsim/core/control"
 	"github.com/fleetsim/fleetsim/fakes/kube/apiserver"
 	"github.com/fleetsim/fleetsim/sim/custom"
+	"github.com/fleetsim/fleetsim/sim/internal/intake"
 	"github.com/fleetsim/fleetsim/sim/internal/world"
 )
 
@@ -23,7 +25,7 @@ var errorBackoff = control.Backoff{First: 5 * time.Millisecond, Max: 1000 * time
 
 func reconcilerTitle(name string) string { return fmt.Sprintf("reconciler %q", name) }
 
-func (s *Supervisor) addReconcilers(c *world.Cluster, sections map[string]section) {
+func (s *Supervisor) addReconcilers(c *world.Cluster, objects *intake.System, sections map[string]section) {
 	if len(s.code.Reconcilers) == 0 {
 		return
 	}
@@ -33,12 +35,16 @@ func (s *Supervisor) addReconcilers(c *world.Cluster, sections map[string]sectio
 			c.World.Kernel.Fail(c.API.EnsureNamespace(name))
 		}
 	})
+	for _, secret := range objects.Given(c, schema.GroupKind{Kind: "Secret"}) {
+		c.World.Ignore("Secret data, which reconcilers read as empty", nameOf(client.ObjectKeyFromObject(secret)))
+	}
 	ledgers := newLedgers(c)
 	for _, user := range s.code.Reconcilers {
 		section := sections[user.Name]
 		if section.Off() {
 			continue
 		}
+		objects.Simulates(customKinds(c, user.Watches)...)
 		ledger := ledgers.At(user.Name)
 		c.AddController(world.Controller{Name: user.Name, Run: func(ctx context.Context, env control.Env) error {
 			w := &worker{
@@ -52,6 +58,21 @@ func (s *Supervisor) addReconcilers(c *world.Cluster, sections map[string]sectio
 			return w.queue.Run(w.ctx, w.reconcile)
 		}})
 	}
+}
+
+// customKinds lists the custom resources that are watched. A built-in kind that the
+// cluster does not simulate stays on the ignored list, whoever watches it.
+func customKinds(c *world.Cluster, watches []custom.Watch) []schema.GroupKind {
+	var kinds []schema.GroupKind
+	for _, watch := range watches {
+		if watch.Object == nil {
+			continue
+		}
+		if gvk, err := c.Store.GVK(watch.Object); err == nil && c.API.Custom(c.API.Table(gvk)) {
+			kinds = append(kinds, gvk.GroupKind())
+		}
+	}
+	return kinds
 }
 
 // worker is one life of a reconciler: a restart makes a new one.

@@ -16,6 +16,7 @@ import (
 	"github.com/fleetsim/fleetsim/scenarios"
 	"github.com/fleetsim/fleetsim/scenarios/source"
 	"github.com/fleetsim/fleetsim/sim/custom"
+	"github.com/fleetsim/fleetsim/sim/internal/intake"
 	"github.com/fleetsim/fleetsim/sim/internal/scheduling"
 	"github.com/fleetsim/fleetsim/sim/internal/world"
 )
@@ -29,7 +30,7 @@ type Code struct {
 }
 
 // Install adds the plugins and reconcilers to every cluster that does not turn them off.
-func (s *Supervisor) Install(w *world.World, schedulers *scheduling.System) error {
+func (s *Supervisor) Install(w *world.World, objects *intake.System, schedulers *scheduling.System) error {
 	names, err := s.code.names()
 	if err != nil {
 		return err
@@ -45,7 +46,7 @@ func (s *Supervisor) Install(w *world.World, schedulers *scheduling.System) erro
 				schedulers.AddPlugin(c, s.pluginFactory(c, plugin, section))
 			}
 		}
-		s.addReconcilers(c, sections)
+		s.addReconcilers(c, objects, sections)
 	}
 	return nil
 }

@@ -3,6 +3,8 @@ package reports
 import (
 	"encoding/csv"
 	"io"
+	"iter"
+	"slices"
 	"strings"
 
 	"github.com/fleetsim/fleetsim/sim/record"
@@ -11,15 +13,20 @@ import (
 // CSV writes a table. Text that a spreadsheet would run as a formula gets a
 // leading apostrophe.
 func CSV(w io.Writer, table record.Table) error {
+	return CSVRows(w, table.Columns, slices.Values(table.Rows))
+}
+
+// CSVRows is CSV for rows that are not all in memory.
+func CSVRows(w io.Writer, columns []string, rows iter.Seq[[]record.Value]) error {
 	out := csv.NewWriter(w)
-	cells := make([]string, len(table.Columns))
-	for i, column := range table.Columns {
+	cells := make([]string, len(columns))
+	for i, column := range columns {
 		cells[i] = inert(column)
 	}
 	if err := out.Write(cells); err != nil {
 		return err
 	}
-	for _, row := range table.Rows {
+	for row := range rows {
 		for i, value := range row {
 			cells[i] = value.String()
 			if _, isNumber := value.Number(); !isNumber {

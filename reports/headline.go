@@ -2,9 +2,7 @@ package reports
 
 import (
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/fleetsim/fleetsim/sim/record"
 )
@@ -14,16 +12,7 @@ func Title(report *record.Report) string {
 	if len(report.Values) == 0 {
 		return Printable(report.Scenario)
 	}
-	return Printable(report.Scenario) + " [" + Settings(report.Values) + "]"
-}
-
-// Settings writes values as PATH=VALUE, in order.
-func Settings(values map[string]record.Value) string {
-	var settings []string
-	for _, path := range slices.Sorted(maps.Keys(values)) {
-		settings = append(settings, path+"="+values[path].String())
-	}
-	return Printable(strings.Join(settings, ", "))
+	return Printable(report.Scenario + " [" + record.Settings(report.Values) + "]")
 }
 
 // Verdict is PASS or FAIL.

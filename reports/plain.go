@@ -35,11 +35,17 @@ func isControl(r rune) bool {
 // Heading turns a column's name into words: downtimeSeconds is "downtime", as
 // Cell writes the unit.
 func Heading(column string) string {
+	if isPath(column) {
+		return Printable(column)
+	}
 	if isDuration(column) {
 		column = strings.TrimSuffix(column, "Seconds")
 	}
 	return spaced(column)
 }
+
+// isPath knows the name of a figure or setting, which stays as users would type it.
+func isPath(column string) bool { return strings.ContainsAny(column, ".[") }
 
 // Cell writes a value of a column for people.
 func Cell(column string, value record.Value) string {
@@ -58,7 +64,7 @@ func Cell(column string, value record.Value) string {
 // isDuration leaves out products such as unservedCoreSeconds.
 func isDuration(column string) bool {
 	lower := strings.ToLower(column)
-	return strings.HasSuffix(lower, "seconds") && !strings.HasSuffix(lower, "coreseconds") && !strings.HasSuffix(lower, "endpointseconds")
+	return !isPath(column) && strings.HasSuffix(lower, "seconds") && !strings.HasSuffix(lower, "coreseconds") && !strings.HasSuffix(lower, "endpointseconds")
 }
 
 // duration drops the fraction of a second once there are minutes.

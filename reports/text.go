@@ -168,10 +168,9 @@ func writeTable(text *bytes.Buffer, table record.Table, indent string) {
 	}
 }
 
-// columnHeading keeps a path, such as pods.pending, as users would type it.
 func columnHeading(name string) string {
-	if strings.ContainsAny(name, ".[") {
+	if isPath(name) {
 		return Printable(name)
 	}
-	return Printable(strings.ToUpper(Heading(name)))
+	return strings.ToUpper(Heading(name))
 }

@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -72,4 +73,11 @@ func (d *Document) axis(path, values *yaml.Node) (Axis, error) {
 		axis.Values = append(axis.Values, string(text))
 	}
 	return axis, nil
+}
+
+var secretPlace = regexp.MustCompile(`(?s)(objects|podSpec|custom).*([eE]nv|[dD]ata\b)`)
+
+// MayBeSecret tells whether the values could hold an environment value or a Secret.
+func (a Axis) MayBeSecret() bool {
+	return secretPlace.MatchString(strings.ReplaceAll(a.Path+" "+strings.Join(a.Values, " "), "metadata", ""))
 }

@@ -166,7 +166,7 @@ func scrubStatuses(statuses []corev1.ContainerStatus) {
 func Redacted(objects []client.Object) iter.Seq[client.Object] {
 	feedsEnv := map[client.ObjectKey]bool{}
 	for _, obj := range objects {
-		for _, name := range envConfigMaps(obj) {
+		for _, name := range EnvConfigMaps(obj) {
 			feedsEnv[client.ObjectKey{Namespace: obj.GetNamespace(), Name: name}] = true
 		}
 	}
@@ -187,7 +187,8 @@ func Redacted(objects []client.Object) iter.Seq[client.Object] {
 	}
 }
 
-func envConfigMaps(obj client.Object) (names []string) {
+// EnvConfigMaps names the ConfigMaps that the containers in obj take variables from.
+func EnvConfigMaps(obj client.Object) (names []string) {
 	if untyped, ok := obj.(*unstructured.Unstructured); ok {
 		return untypedEnvConfigMaps(untyped.Object)
 	}

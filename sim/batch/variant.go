@@ -23,16 +23,6 @@ type Variant struct {
 	Values map[string]record.Value
 }
 
-// With returns the variant with one more choice, a YAML value. Errors in it are
-// blamed on origin.
-func (v Variant) With(path, value, origin string) (Variant, error) {
-	doc, err := v.Document.Set(path, value, origin)
-	values := map[string]record.Value{}
-	maps.Copy(values, v.Values)
-	values[path] = valueOf(value)
-	return Variant{Document: doc, Values: values}, err
-}
-
 // valueOf shows a number as a number, and anything else as it was written.
 func valueOf(text string) (value record.Value) {
 	if json.Unmarshal([]byte(text), &value) != nil {
@@ -61,13 +51,18 @@ func Expand(ctx context.Context, v Variant, options sim.Options) ([]Variant, err
 	if err != nil {
 		return nil, err
 	}
-	limits, err := plain.Limits()
+	// The zones and pools that each stands for can depend on the other axes.
+	slices.SortStableFunc(axes, func(a, b scenarios.Axis) int { return min(1, len(a.Each)) - min(1, len(b.Each)) })
+	return Cross(ctx, Variant{Document: plain, Values: v.Values}, axes, options)
+}
+
+// Cross returns a variant of v for each combination of the axes. The last changes fastest.
+func Cross(ctx context.Context, v Variant, axes []scenarios.Axis, options sim.Options) ([]Variant, error) {
+	limits, err := v.Document.Limits()
 	if err != nil {
 		return nil, err
 	}
-	// The zones and pools that each stands for can depend on the other axes.
-	slices.SortStableFunc(axes, func(a, b scenarios.Axis) int { return min(1, len(a.Each)) - min(1, len(b.Each)) })
-	variants := []Variant{{Document: plain, Values: v.Values}}
+	variants := []Variant{v}
 	for _, axis := range axes {
 		var wider []Variant
 		for _, variant := range variants {
@@ -76,7 +71,7 @@ func Expand(ctx context.Context, v Variant, options sim.Options) ([]Variant, err
 				return nil, err
 			}
 			if wider = append(wider, more...); len(wider) > limits.Runs {
-				return nil, axis.Errorf("the matrix makes more than %d runs; raise limits.runs if that is meant", limits.Runs)
+				return nil, axis.Errorf("this makes more than %d runs; raise limits.runs if that is meant", limits.Runs)
 			}
 		}
 		variants = wider
@@ -92,10 +87,17 @@ func (v Variant) along(ctx context.Context, axis scenarios.Axis, options sim.Opt
 		}
 	}
 	variants = make([]Variant, len(values))
+	secret := axis.MayBeSecret()
 	for i, value := range values {
-		if variants[i], err = v.With(axis.Path, value, fmt.Sprintf("%v: matrix %s", axis.Pos, axis.Path)); err != nil {
+		if variants[i].Document, err = v.Document.Set(axis.Path, value, axis.String()); err != nil {
 			return nil, err
 		}
+		if secret {
+			value = fmt.Sprint("choice ", i+1)
+		}
+		variants[i].Values = map[string]record.Value{}
+		maps.Copy(variants[i].Values, v.Values)
+		variants[i].Values[axis.Path] = valueOf(value)
 	}
 	return variants, nil
 }

@@ -52,3 +52,12 @@ func (f Failure) String() string {
 	details := slices.DeleteFunc([]string{subject, f.Message}, func(part string) bool { return part == "" })
 	return strings.TrimSuffix("at "+FormatSeconds(f.AtSeconds)+": "+strings.Join(details, "; "), ": ")
 }
+
+// Settings writes values as PATH=VALUE, in order.
+func Settings(values map[string]Value) string {
+	var settings []string
+	for _, path := range slices.Sorted(maps.Keys(values)) {
+		settings = append(settings, path+"="+values[path].String())
+	}
+	return strings.Join(settings, ", ")
+}

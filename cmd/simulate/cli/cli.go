@@ -66,6 +66,9 @@ Exit codes: 0 fine; 1 an expectation failed or something differs; 2 bad input or
 		a.snapshotCommand(),
 		a.explainCommand(),
 		a.diffCommand(),
+		a.sweepCommand(),
+		a.sizeCommand(),
+		a.mergeCommand(),
 		a.schemaCommand(),
 	)
 	return root

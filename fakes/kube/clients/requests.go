@@ -2,6 +2,7 @@ package clients
 
 import (
 	"errors"
+	"reflect"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -10,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
@@ -68,9 +70,9 @@ func (r request) get(v view) (store.Object, error) {
 
 // own returns a copy of obj that the server may keep.
 func (r request) own(obj runtime.Object) (store.Object, error) {
-	copied, ok := obj.DeepCopyObject().(store.Object)
-	if _, partial := obj.(*metav1.PartialObjectMetadata); partial || !ok {
-		return nil, errors.New("only a whole object can be created or updated; use Patch for metadata alone")
+	copied, err := r.copyIn(obj)
+	if err != nil {
+		return nil, err
 	}
 	if namespace := copied.GetNamespace(); namespace != "" && r.key.Namespace != "" && namespace != r.key.Namespace {
 		return nil, apierrors.NewBadRequest("the namespace of the provided object does not match the namespace sent on the request")
@@ -78,6 +80,26 @@ func (r request) own(obj runtime.Object) (store.Object, error) {
 	copied.SetNamespace(r.key.Namespace)
 	_, owned, err := r.server.Stored(copied)
 	return owned, err
+}
+
+// copyIn sends a custom resource through JSON, as a real request does. So its times
+// become whole seconds, fields with no JSON form are lost, and an unstructured
+// object may hold Go values, such as an int, that cannot be deep-copied.
+func (r request) copyIn(obj runtime.Object) (store.Object, error) {
+	whole, ok := obj.(store.Object)
+	if _, partial := obj.(*metav1.PartialObjectMetadata); partial || !ok {
+		return nil, errors.New("only a whole object can be created or updated; use Patch for metadata alone")
+	}
+	if _, untyped := obj.(runtime.Unstructured); !untyped && !r.server.Custom(r.kind) {
+		copied, _ := whole.DeepCopyObject().(store.Object)
+		return copied, nil
+	}
+	data, err := json.Marshal(obj)
+	if err != nil {
+		return nil, err
+	}
+	copied, _ := reflect.New(reflect.TypeOf(obj).Elem()).Interface().(store.Object)
+	return copied, json.Unmarshal(data, copied)
 }
 
 func (r request) create(obj runtime.Object) (store.Object, error) {

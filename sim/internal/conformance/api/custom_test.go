@@ -84,6 +84,7 @@ func init() {
 	clientBehaviours["an unstructured, cluster-scoped custom resource without one"] = func(s *session) {
 		s.define("Gadget", "gadgets", "Cluster", `{}`)
 		gadget := s.untyped("a", `{apiVersion: example.com/v1, kind: Gadget, status: {size: 1}}`)
+		gadget.Object["spec"] = map[string]int{"size": 1}
 		s.create(gadget)
 		s.Empty(gadget.GetNamespace())
 		version := gadget.GetResourceVersion()

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/fleetsim/fleetsim/core/load"
 	"github.com/fleetsim/fleetsim/core/scheduler"
 )
@@ -111,8 +113,9 @@ func pack(trial scheduler.Trial, g *group, e estimate) (*option, map[*class]stri
 	var classes []*class
 	misfits := map[*class]string{}
 	for _, d := range e.demands {
-		if placement := trial.Find(d.class.pods[0], scheduler.Only(p.names[0])); placement.Node == "" {
-			misfits[d.class] = "a new node would refuse the pod: " + strings.Join(placement.Reasons, ", ")
+		if pod := d.class.pods[0]; p.find(pod, p.names) == "" {
+			reasons := strings.Join(trial.Find(pod, scheduler.Only(p.names...)).Reasons, ", ")
+			misfits[d.class] = "a new node would refuse the pod: " + cmp.Or(reasons, "a scheduler plugin rules it out")
 		} else if e.limit > 0 {
 			classes = append(classes, d.class)
 		}
@@ -140,6 +143,17 @@ func (p *packing) addNode() {
 	p.names, p.lastEmpty = append(p.names, p.group.addTo(p.trial, p.group.upcoming+len(p.names))), true
 }
 
+// find returns one of the named nodes that would take the pod, or "".
+func (p *packing) find(pod *corev1.Pod, names []string) string {
+	if !needsWholeCluster(pod) {
+		return p.trial.Find(pod, scheduler.Only(names...)).Node
+	}
+	if at := slices.IndexFunc(names, p.trial.Feasible(pod, nil).Has); at >= 0 {
+		return names[at]
+	}
+	return ""
+}
+
 // place puts as many of a class's pods as it can on the first nodes that take them.
 func (p *packing) place(c *class) (placed int) {
 	// A node that has refused a solitary pod refuses the rest, so those before first are done with.
@@ -149,8 +163,9 @@ func (p *packing) place(c *class) (placed int) {
 			among = among[:1]
 		}
 		last := p.names[len(p.names)-1]
-		switch node := p.trial.Place(c.pods[placed], scheduler.Only(among...)).Node; {
+		switch node := p.find(c.pods[placed], among); {
 		case node != "":
+			p.trial.Assign(c.pods[placed], node)
 			placed, p.lastEmpty = placed+1, p.lastEmpty && node != last
 			continue
 		case among[len(among)-1] != last:

@@ -71,6 +71,12 @@ func hasClaims(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil || v.Ephemeral != nil })
 }
 
+// needsWholeCluster tells whether a pod may be under a rule that judges all
+// candidates together. Offered one node alone, the HA rule would let it pass.
+func needsWholeCluster(pod *corev1.Pod) bool {
+	return cmp.Or(pod.Spec.SchedulerName, corev1.DefaultSchedulerName) != corev1.DefaultSchedulerName
+}
+
 // isExpendable tells whether a pod gets no node for its own sake, and keeps none.
 func isExpendable(pod *corev1.Pod, cutoff int32) bool {
 	return ptr.Deref(pod.Spec.Priority, 0) < cutoff && ptr.Deref(pod.Spec.PreemptionPolicy, "") != corev1.PreemptNever
@@ -111,7 +117,7 @@ func newClass(pod *corev1.Pod) *class {
 	return &class{
 		members: map[string]*corev1.Pod{}, requests: load.AmountsOf(requests), gpus: gpus.Value(),
 		solitary: affinity.PodAffinity == nil && affinity.PodAntiAffinity == nil && len(pod.Spec.TopologySpreadConstraints) == 0 &&
-			!hasClaims(pod) && cmp.Or(pod.Spec.SchedulerName, corev1.DefaultSchedulerName) == corev1.DefaultSchedulerName,
+			!hasClaims(pod) && !needsWholeCluster(pod),
 	}
 }
 

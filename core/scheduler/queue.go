@@ -64,8 +64,8 @@ type class struct {
 type refusal struct {
 	reason, message string
 	// gist is the message without its counts.
-	gist    string
-	closest []Miss
+	gist     string
+	closest  []Miss
 	wordedAt time.Time
 	// It holds for certain at version, and might end with a change on a node other
 	// than the one that becomes feasible if dependsOnOthers is set.

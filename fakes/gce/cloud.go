@@ -64,7 +64,7 @@ type Cloud struct {
 	// Names are unique in the whole project, as with global DNS.
 	machines  map[string]*Machine
 	cpusInUse map[string]int64 // by region
-	waiting   map[string]*Machine
+	waiting   roster
 	lastID    uint64
 }
 
@@ -73,21 +73,21 @@ func New(k *kernel.Kernel, draws *draw.Source, config Config) *Cloud {
 	return &Cloud{
 		MachineTypes: map[string]*compute.MachineType{}, kernel: k, draws: draws, config: config,
 		zones: map[string]*zone{}, groups: map[compute.Ref]*Group{}, templates: map[compute.TemplateRef]*Template{},
-		machines: map[string]*Machine{}, waiting: map[string]*Machine{}, cpusInUse: map[string]int64{},
+		machines: map[string]*Machine{}, cpusInUse: map[string]int64{},
 	}
 }
 
 // zone keeps its listings until something in them changes.
 type zone struct {
 	groups    []*Group
-	machines  map[string]*Machine
+	machines  roster
 	managers  []*compute.InstanceGroupManager
 	instances []*compute.Instance
 }
 
 func (c *Cloud) zone(name string) *zone {
 	if c.zones[name] == nil {
-		c.zones[name] = &zone{machines: map[string]*Machine{}}
+		c.zones[name] = &zone{}
 	}
 	return c.zones[name]
 }

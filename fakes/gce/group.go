@@ -16,7 +16,7 @@ type Group struct {
 	cloud    *Cloud
 	account  *Account
 	template *Template
-	members  map[string]*Machine
+	members  roster
 
 	// What the API shows is kept until something changes.
 	manager *compute.InstanceGroupManager
@@ -29,7 +29,7 @@ func (c *Cloud) AddGroup(account *Account, zone, name string, template *Template
 	if c.groups[ref] != nil {
 		return nil, fmt.Errorf("there is already an instance group %s in %s", name, zone)
 	}
-	g := &Group{Ref: ref, cloud: c, account: account, members: map[string]*Machine{}}
+	g := &Group{Ref: ref, cloud: c, account: account}
 	c.groups[ref] = g
 	c.zone(zone).groups = append(c.zone(zone).groups, g)
 	g.SetTemplate(template)
@@ -56,9 +56,6 @@ func (g *Group) Launch(order Order) *Machine {
 // Size is the number of members, with those on their way in or out.
 func (g *Group) Size() int { return len(g.members) }
 
-// Members lists the machines by name.
-func (g *Group) Members() []*Machine { return sortedByName(g.members) }
-
 func (g *Group) changed() {
 	if g != nil {
 		g.manager, g.listing = nil, nil
@@ -69,7 +66,7 @@ func (g *Group) changed() {
 // resize grows under generated names. It shrinks by the least useful members:
 // those without a VM, then those not yet running, then those of an old template.
 func (g *Group) resize(size int) {
-	staying := slices.DeleteFunc(g.Members(), func(m *Machine) bool { return m.State == Deleting })
+	staying := slices.DeleteFunc(slices.Clone(g.members), func(m *Machine) bool { return m.State == Deleting })
 	worth := func(m *Machine) int {
 		if m.State == Running && m.Template == g.template {
 			return int(Running) + 1

@@ -65,9 +65,10 @@ func (c *Cloud) Launch(account *Account, zone string, order Order) *Machine {
 func (c *Cloud) launch(m *Machine) *Machine {
 	c.kernel.Fail(c.Room(1))
 	m.cloud, m.createdBy = c, m.Group
-	c.machines[m.Name], c.zone(m.Zone).machines[m.Name] = m, m
+	c.machines[m.Name] = m
+	c.zone(m.Zone).machines.add(m)
 	if m.Group != nil {
-		m.Group.members[m.Name] = m
+		m.Group.members.add(m)
 	}
 	m.provision()
 	return m
@@ -92,13 +93,13 @@ func (m *Machine) provision() {
 	if refusal := m.obstacle(); refusal.Code != "" {
 		if m.Refusal != refusal {
 			m.Refusal = refusal
-			c.waiting[m.Name] = m
+			c.waiting.add(m)
 			m.enter(Waiting)
 			m.account.observe(m, Refused)
 		}
 		return
 	}
-	delete(c.waiting, m.Name)
+	c.waiting.remove(m)
 	c.lastID++
 	m.id, m.Refusal = c.lastID, compute.ErrorDetail{}
 	m.enter(Booting)
@@ -158,7 +159,7 @@ func (m *Machine) stop(next State) {
 }
 
 func (c *Cloud) retryWaiting() {
-	for _, m := range sortedByName(c.waiting) {
+	for _, m := range slices.Clone(c.waiting) {
 		m.retry()
 	}
 }
@@ -175,10 +176,10 @@ func (m *Machine) Delete() {
 		return
 	}
 	delete(m.cloud.machines, m.Name)
-	delete(m.cloud.waiting, m.Name)
-	delete(m.cloud.zone(m.Zone).machines, m.Name)
+	m.cloud.waiting.remove(m)
+	m.cloud.zone(m.Zone).machines.remove(m)
 	if m.Group != nil {
-		delete(m.Group.members, m.Name)
+		m.Group.members.remove(m)
 	}
 	m.stop(Gone)
 }
@@ -198,7 +199,7 @@ func (m *Machine) abandon() {
 		m.Delete()
 		return
 	}
-	delete(m.Group.members, m.Name)
+	m.Group.members.remove(m)
 	m.Group.changed()
 	m.Group = nil
 }
@@ -224,13 +225,4 @@ func (m *Machine) Preempt(shortage time.Duration) {
 		}
 		m.provision()
 	})
-}
-
-func sortedByName(machines map[string]*Machine) []*Machine {
-	sorted := make([]*Machine, 0, len(machines))
-	for _, m := range machines {
-		sorted = append(sorted, m)
-	}
-	slices.SortFunc(sorted, func(a, b *Machine) int { return cmp.Compare(a.Name, b.Name) })
-	return sorted
 }

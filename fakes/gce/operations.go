@@ -121,7 +121,7 @@ func (g *Group) dismiss(request compute.InstancesRequest, release func(*Machine)
 	var leaving []*Machine
 	for _, url := range request.Instances {
 		ref, ok := compute.ParseZonal(url, "instances")
-		switch m := g.members[ref.Name]; {
+		switch m := g.members.find(ref.Name); {
 		case !ok || ref != g.Sibling(ref.Name):
 			return invalid("%s is not an instance in %s", url, g.Zone)
 		case m != nil && m.State != Deleting && !slices.Contains(leaving, m):

@@ -61,7 +61,7 @@ func (g *Group) view() *compute.InstanceGroupManager {
 func (g *Group) managedInstances() []*compute.ManagedInstance {
 	if g.listing == nil {
 		g.listing = make([]*compute.ManagedInstance, 0, len(g.members))
-		for _, m := range g.Members() {
+		for _, m := range g.members {
 			g.listing = append(g.listing, m.managedView())
 		}
 	}
@@ -95,7 +95,7 @@ func (z *zone) managerViews() []*compute.InstanceGroupManager {
 func (z *zone) instanceViews() []*compute.Instance {
 	if z.instances == nil {
 		z.instances = make([]*compute.Instance, 0, len(z.machines))
-		for _, m := range sortedByName(z.machines) {
+		for _, m := range z.machines {
 			if m.HasVM() {
 				z.instances = append(z.instances, m.instanceView())
 			}

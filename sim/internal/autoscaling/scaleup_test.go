@@ -142,10 +142,9 @@ nodePools:
 objects:
   - apiVersion: pingcap.com/v1alpha1
     kind: TidbCluster
-    metadata: {name: db}
+    metadata: {name: db, annotations: {pingcap.com/ha-topology-key: topology.kubernetes.io/zone}}
     spec:
       schedulerName: tidb-scheduler
-      annotations: {pingcap.com/ha-topology-key: topology.kubernetes.io/zone}
       pd: {replicas: 3, requests: {storage: 1Gi}}
 expect:
   - {that: 'pods.pending == 0 && nodes.peak == 3'}

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"slices"
 
 	"github.com/fleetsim/fleetsim/core/control"
 	"github.com/fleetsim/fleetsim/fakes/gce"
@@ -17,11 +18,17 @@ func (c *Cluster) prepareAdd(e *world.Event, add *scenarios.AddNodes) (world.Eff
 	if _, err := pool.group(add.Zone); err != nil {
 		return nil, err
 	}
-	// Machines may go before it fires, so only a count that is too large by itself is refused now.
-	if limit := c.World.Scenario.Limits.Nodes; limit > 0 && add.Count > limit {
-		return nil, c.system.cloud.Room(add.Count)
+	// Unless machines can go first, it is known now whether they will be too many.
+	if err := c.system.cloud.Room(add.Count); err != nil && (add.Count > c.World.Scenario.Limits.Nodes || !slices.ContainsFunc(c.system.clusters, (*Cluster).mayShrink)) {
+		return nil, err
 	}
 	return func() error { return pool.grow(add.Count, add.Zone, e.Ref()) }, nil
+}
+
+func (c *Cluster) mayShrink() bool {
+	return slices.ContainsFunc(c.pools, func(p *Pool) bool { return p.Spec.Autoscale != nil }) || c.happens(func(e *scenarios.Event) bool {
+		return e.RemoveNodes != nil || e.PreemptNodes != nil || e.Churn != nil || e.ReplayNodes != nil || e.Delete != nil
+	})
 }
 
 func (c *Cluster) prepareRemove(e *world.Event, remove *scenarios.RemoveNodes) (world.Effect, error) {
@@ -36,7 +43,7 @@ func (c *Cluster) prepareRemove(e *world.Event, remove *scenarios.RemoveNodes) (
 			n.cordon(e.Ref())
 			c.World.Kernel.Start(drainer, func(ctx context.Context) {
 				if c.drains.run(ctx, n, e.Ref(), control.Forever) == drained {
-					n.remove(e.Ref())
+					c.Dismiss(n.Name, e.Ref()) // by name, as a preemption may have come between
 				}
 			})
 		}

@@ -16,7 +16,7 @@ type churn struct {
 	*scenarios.Churn
 	cluster *Cluster
 	event   *world.Event
-	// chosen names the nodes that a count picked, and what replaced them or any other.
+	// chosen names the nodes that it has taken up, and their replacements.
 	chosen map[string]bool
 }
 
@@ -30,8 +30,16 @@ func (c *Cluster) prepareChurn(e *world.Event, settings *scenarios.Churn) (world
 	pick, err := c.Targets(e, &settings.NodeSelector)
 	return func() error {
 		ch := &churn{Churn: settings, cluster: c, event: e, chosen: map[string]bool{}}
+		if settings.Count == nil {
+			// It takes the nodes that join later too, so it is too early to warn of none.
+			pick = func() []*Node { return c.Pick(&settings.NodeSelector, "") }
+			c.World.AtEnd(func() {
+				if len(ch.chosen) == 0 {
+					e.Warn("no node matched while it lasted")
+				}
+			})
+		}
 		for _, n := range pick() {
-			ch.chosen[n.Name] = true
 			ch.live(n)
 		}
 		c.onJoin = append(c.onJoin, func(n *Node) {
@@ -60,6 +68,7 @@ func (ch *churn) draw(delay *draw.Delay, purpose string, n *Node) time.Duration 
 // live starts one of the node's lifetimes.
 func (ch *churn) live(n *Node) {
 	k := ch.cluster.World.Kernel
+	ch.chosen[n.Name] = true
 	if lifetime := ch.draw(&ch.Lifetime, "lifetime", n); lifetime <= ch.event.End()-k.Elapsed() {
 		k.After(lifetime, func() { ch.strike(n) })
 	}

@@ -72,7 +72,7 @@ func TestBadInputIsRefused(t *testing.T) {
 		"nodePools.db.allocatable.memory=16":                        "add a unit",
 		"nodePools.db.hourlyUSD=-1":                                 "not a price",
 		"nodePools.db.autoscale={minPerZone: 2, maxPerZone: 1}":     "above maxPerZone",
-		event("addNodes: {pool: db, count: 20001}"):                 "limits.nodes",
+		event("addNodes: {pool: db, count: 19995}"):                 "limits.nodes",
 		event("addNodes: {pool: db, zone: r-d}"):                    `unknown zone of pool db "r-d"`,
 		event("failNodes: {pool: dbb}"):                             `did you mean "db"`,
 		event("failNodes: {names: [db-6]}"):                         `unknown node "db-6"`,

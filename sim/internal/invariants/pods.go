@@ -44,7 +44,9 @@ func Install(c *world.Cluster, cache *requests.Cache) {
 		world: c.World, pods: store.Of[corev1.Pod](c.Store), nodes: store.Of[corev1.Node](c.Store),
 		requests: cache, used: map[string]*nodeUse{}, goneSince: map[string]time.Duration{},
 	}
-	config := sync.OnceValues(func() (scenarios.SchedulerConfig, error) { return c.Spec.Controllers.Scheduler.Load(c.World.Scenario.Limits) })
+	config := sync.OnceValues(func() (scenarios.SchedulerConfig, error) {
+		return c.Spec.Controllers.Scheduler.Load(c.World.Scenario.Limits)
+	})
 	check.ignores = func(pod *corev1.Pod, name corev1.ResourceName) bool {
 		profiles, err := config()
 		return err == nil && profiles.For(pod.Spec.SchedulerName).Ignores(name)

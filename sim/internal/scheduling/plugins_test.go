@@ -34,7 +34,9 @@ func newRig(t *testing.T, plugins ...scheduler.Plugin) (r *schedtest.Rig, host s
 
 func nodeOf(r *schedtest.Rig, pod string) string { return r.Pods.Get("default", pod).Spec.NodeName }
 
-func refusalOf(r *schedtest.Rig, pod string) string { return schedtest.Refusal(r.Pods.Get("default", pod)) }
+func refusalOf(r *schedtest.Rig, pod string) string {
+	return schedtest.Refusal(r.Pods.Get("default", pod))
+}
 
 func prioritized(name, cpu, class string) *corev1.Pod {
 	pod := schedtest.NewPod(name, cpu)

@@ -137,8 +137,8 @@ func (c *churn) change() {
 
 // settle lets backoffs run out, which takes far less than the retry that needs no event.
 func (c *churn) settle() {
-	for revision := uint64(math.MaxUint64); revision != c.Pods.Kind.Revision(); {
-		revision = c.Pods.Kind.Revision()
+	for revision := uint64(math.MaxUint64); revision != c.Pods.Revision(); {
+		revision = c.Pods.Revision()
 		for range 2 {
 			for _, pod := range c.Pods.List() {
 				_, err := schedtest.CompleteBindings(c.t.Context(), c.Client, pod)

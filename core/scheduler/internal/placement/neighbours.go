@@ -92,4 +92,3 @@ func (t *template) needsOnlyRoom() bool {
 func (a *Attempt) hasFilterExtension() bool {
 	return slices.ContainsFunc(a.extensions, func(e *Extension) bool { return e.Filter != nil })
 }
-

@@ -147,8 +147,10 @@ func (g *Generator) Relabel(node *corev1.Node) {
 	}
 	node.Spec.Unschedulable, node.Spec.Taints = g.chance(0.05), nil
 	for _, taint := range []corev1.Taint{
-		{Key: "dedicated", Effect: corev1.TaintEffectNoSchedule}, {Key: "broken", Effect: corev1.TaintEffectNoExecute},
-		{Key: "spot", Effect: corev1.TaintEffectPreferNoSchedule}, {Key: "old", Effect: corev1.TaintEffectPreferNoSchedule},
+		{Key: "dedicated", Effect: corev1.TaintEffectNoSchedule},
+		{Key: "broken", Effect: corev1.TaintEffectNoExecute},
+		{Key: "spot", Effect: corev1.TaintEffectPreferNoSchedule},
+		{Key: "old", Effect: corev1.TaintEffectPreferNoSchedule},
 	} {
 		if taint.Value = oneOf(g, "x", "y"); g.chance(0.1) {
 			node.Spec.Taints = append(node.Spec.Taints, taint)

@@ -4,9 +4,11 @@ import (
 	"container/heap"
 	"container/list"
 	"context"
+	"math"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleetsim/fleetsim/core/control"
 	"github.com/fleetsim/fleetsim/core/scheduler/internal/placement"
@@ -95,6 +97,10 @@ func (q *queue) push(e *entry) {
 	if e.arrival == 0 {
 		q.arrivals++
 		e.arrival, e.created = q.arrivals, e.Object().CreationTimestamp.Unix()
+		// A real node takes daemons while it is still starting, before other pods can fill it.
+		if owner := metav1.GetControllerOfNoCopy(e.Object()); owner != nil && owner.Kind == "DaemonSet" {
+			e.created = math.MinInt64
+		}
 	}
 	e.state, e.priority = active, e.Priority()
 	heap.Push(&q.active, e)
@@ -119,11 +125,13 @@ func (q *queue) pop() *entry {
 
 // wait lets watch events in, and returns when there may be work.
 func (q *queue) wait(ctx context.Context) error {
-	pause := q.turns.Until(q.clock.Now())
-	if len(q.active) > 0 || pause == 0 || q.moved {
-		return q.clock.Sleep(ctx, 0)
+	if pause := q.turns.Until(q.clock.Now()); len(q.active) == 0 && pause > 0 && !q.moved {
+		// A node event may have ended the wait. Its daemons arrive before the sleep ends.
+		if err := q.signal.Wait(ctx, pause); err != nil || !q.nodesChanged {
+			return err
+		}
 	}
-	return q.signal.Wait(ctx, pause)
+	return q.clock.Sleep(ctx, 0)
 }
 
 // take removes a pod from the queue, and gives it a state outside it.

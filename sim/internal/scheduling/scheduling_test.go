@@ -146,3 +146,10 @@ workloads:
   - {name: the-hero, replicas: 1, cpu: 1}
 expect: [{that: initial.pods.running == 4}]`)
 }
+
+func TestDaemonsGetANewNodeBeforePendingPodsFillIt(t *testing.T) {
+	runtest.Run(t, fourNodes+`
+workloads: [{name: app, replicas: 40, cpu: 1}, {name: daemon, kind: DaemonSet, cpu: 500m}]
+events: [{at: 1m, addNodes: {pool: p, count: 3}}]
+expect: [{that: 'workloads["default/daemon"].ready == 7 && workloads["default/app"].ready == 21'}]`)
+}

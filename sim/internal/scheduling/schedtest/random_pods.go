@@ -192,11 +192,12 @@ func (g *Generator) podTerm() corev1.PodAffinityTerm {
 	if g.chance(0.2) {
 		term.NamespaceSelector = &metav1.LabelSelector{MatchLabels: oneOf(g, nil, map[string]string{"team": oneOf(g, "red", "blue")})}
 	}
-	switch {
-	case term.LabelSelector == nil:
-	case g.chance(0.15):
+	if term.LabelSelector == nil {
+		return term
+	}
+	if g.chance(0.15) {
 		term.MatchLabelKeys = []string{"version"}
-	case g.chance(0.15):
+	} else if g.chance(0.15) {
 		term.MismatchLabelKeys = []string{"version"}
 	}
 	return term

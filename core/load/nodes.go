@@ -3,7 +3,6 @@ package load
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"time"
 
@@ -29,7 +28,7 @@ type Nodes[T any] struct {
 
 	metrics Metrics
 	byName  map[string]*Node[T]
-	sorted  []*Node[T] // nil when out of date
+	sorted  []*Node[T]
 	// early holds samples that came before their node was seen.
 	early map[string]Sample
 }
@@ -46,11 +45,13 @@ func WatchNodes[T any](ctx context.Context, watcher control.Watcher, metrics Met
 			sample.Missing = sample.Missing || !ok
 			delete(n.early, name)
 			node = &Node[T]{Name: name, Sample: sample}
-			n.byName[name], n.sorted = node, nil
+			n.byName[name], n.sorted = node, slices.Insert(n.sorted, n.placeOf(name), node)
 		}
 		if node.Object = current; current == nil {
 			delete(n.byName, name)
-			n.early[name], n.sorted = node.Sample, nil // the name may come back before the next query
+			at := n.placeOf(name)
+			n.sorted = slices.Delete(n.sorted, at, at+1)
+			n.early[name] = node.Sample // the name may come back before the next query
 		} else {
 			node.Allocatable = AmountsOf(current.Status.Allocatable)
 		}
@@ -80,12 +81,12 @@ func (n *Nodes[T]) Refresh(ctx context.Context, changed func(*Node[T])) error {
 // Get returns a node, or nil.
 func (n *Nodes[T]) Get(name string) *Node[T] { return n.byName[name] }
 
-// All lists the nodes by name. The list is shared.
-func (n *Nodes[T]) All() []*Node[T] {
-	if n.sorted == nil {
-		n.sorted = slices.SortedFunc(maps.Values(n.byName), func(a, b *Node[T]) int { return cmp.Compare(a.Name, b.Name) })
-	}
-	return n.sorted
+// All lists the nodes by name. The list is good until the next watch event.
+func (n *Nodes[T]) All() []*Node[T] { return n.sorted }
+
+func (n *Nodes[T]) placeOf(name string) int {
+	at, _ := slices.BinarySearchFunc(n.sorted, name, func(node *Node[T], name string) int { return cmp.Compare(node.Name, name) })
+	return at
 }
 
 // TimeOf is when a node's sample was taken.

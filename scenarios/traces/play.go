@@ -153,54 +153,6 @@ func stepsOf(spec *scenarios.Trace) []sample {
 	return steps
 }
 
-// measure is what all of the trace's values are: the one wanted, or table.Ratio.
-func (t *Trace) measure(want table.Measure) (table.Measure, error) {
-	var found table.Measure
-	note := func(measure table.Measure, pos source.Pos) error {
-		if measure == table.Plain || measure == table.Foreign {
-			measure = cmp.Or(t.spec.Unit.Measure, want)
-		}
-		switch {
-		case measure != want && measure != table.Ratio:
-			return pos.Errorf("this is %v, but it is used where %v are wanted; check the trace's value and unit", measure, want)
-		case found != table.Plain && measure != found:
-			return pos.Errorf("the trace mixes %v with %v; give each value its unit, or set unit", found, measure)
-		}
-		found = measure
-		return nil
-	}
-	for _, s := range t.series {
-		if s.negative.File != "" {
-			return 0, s.negative.Errorf("a value is negative, which no load is; correct it, or empty it to leave a gap")
-		}
-		if err := note(s.measure, cmp.Or(s.unitPos, s.bare, t.spec.Pos)); err != nil {
-			return 0, err
-		}
-	}
-	for _, amount := range t.amounts() {
-		if value, measure := amount.In(t.spec.Unit); value != 0 {
-			if err := note(measure, t.spec.Pos); err != nil {
-				return 0, err
-			}
-		}
-	}
-	return cmp.Or(found, want), nil
-}
-
-func (t *Trace) amounts() []table.Amount {
-	var amounts []table.Amount
-	for _, at := range slices.Sorted(maps.Keys(t.spec.Steps)) {
-		amounts = append(amounts, t.spec.Steps[at])
-	}
-	if d := t.spec.Daily; d != nil {
-		amounts = append(amounts, d.Min, d.Max)
-	}
-	if b := t.spec.Bursts; b != nil {
-		amounts = append(amounts, b.Value)
-	}
-	return amounts
-}
-
 // pick keeps the series that have the wanted labels.
 func pick(all []*series, wanted map[string]string) ([]*series, error) {
 	for _, label := range slices.Sorted(maps.Keys(wanted)) {

@@ -22,6 +22,7 @@ type sample struct {
 type series struct {
 	labels  map[string]string
 	samples []sample
+	most    float64
 	measure table.Measure
 	// unit and unitPos are the first unit that a cell had, and where.
 	unit    string
@@ -140,6 +141,9 @@ func (r *recording) finish(counter bool) {
 			r.first, r.last = s.first(), s.last()
 		}
 		r.first, r.last = min(r.first, s.first()), max(r.last, s.last())
+		for _, one := range s.samples {
+			s.most = max(s.most, one.value)
+		}
 		if len(s.samples) > len(longest) {
 			longest = s.samples
 		}

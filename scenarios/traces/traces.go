@@ -70,9 +70,12 @@ func (l *Library) Load(spec *scenarios.Trace, of table.Measure) (*Trace, error) 
 		return nil, spec.Wrap(err)
 	}
 	t.Relative = measure == table.Ratio
-	t.factor = map[table.Measure]float64{table.Cores: 1000, table.Bytes: 1, table.Ratio: float64(units.Whole)}[measure]
-	if t.spec.Scale != nil {
-		t.factor *= *t.spec.Scale
+	scale := *cmp.Or(t.spec.Scale, new(1.0))
+	t.factor = scale * map[table.Measure]float64{table.Cores: 1000, table.Bytes: 1, table.Ratio: float64(units.Whole)}[measure]
+	if measure == table.Cores {
+		if err := t.checkCores(scale); err != nil {
+			return nil, err
+		}
 	}
 	l.warnOf(t, of)
 	return t, nil

@@ -113,6 +113,8 @@ func TestDoubtsNameTheRowAndTheSetting(t *testing.T) {
 		{"time,value\n0,1\n60,about 2\n120,3\n", "", "f:3:", "not a number"},
 		{"time,value\n0,1,5\n60,2,5\n", "", "f:2:", "separator"},
 		{"time,value\n0,1\n60,-2\n", "", "f:3:", "negative"},
+		{"time,value\n0,250000000\n", "", "s.yaml:2:", "set unit"},
+		{`[{"metric":{"__name__":"container_cpu_usage_seconds_total"},"values":[[0,"1"],[60,"2"]]}]`, "", "s.yaml:2:", "counter: true"},
 		{"time,a,b\n0,1,2\n", "", "s.yaml:2:", "aggregate"},
 		{"time,value\n0,NaN\n", "", "f:", "no samples"},
 		{`{"status":"error","error":"timeout"}`, "", "f:", "timeout"},
@@ -172,9 +174,10 @@ func TestEachSubjectDrawsItsOwnBursts(t *testing.T) {
 		curve.At(time.Hour) // looking ahead changes nothing
 		return changesOf(curve, spells*10*time.Minute)
 	}
-	assert.Equal(t, history("a"), history("a"))
-	assert.NotEqual(t, history("a")[:3], history("b")[:3])
-	assert.InEpsilon(t, 2*spells, len(history("a")), 0.1)
+	first := history("a")
+	assert.Equal(t, first, history("a"))
+	assert.NotEqual(t, first[:3], history("b")[:3])
+	assert.InEpsilon(t, 2*spells, len(first), 0.1)
 }
 
 func TestNoiseStaysWithinItsAmplitude(t *testing.T) {

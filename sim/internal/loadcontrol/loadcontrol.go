@@ -91,7 +91,7 @@ func (c *cluster) createObject() error {
 		object := &nodescore.NodeScore{ObjectMeta: metav1.ObjectMeta{Name: nodescore.DefaultName}, Spec: c.scorer.Spec}
 		return c.API.Apply(object.DeepCopy())
 	}
-	if !c.scorer.Spec.IsEmpty() {
+	if !c.scorer.IsEmpty() {
 		for _, object := range objects.List() {
 			objects.Edit(object, func(edited *nodescore.NodeScore) { edited.Spec = c.scorer.Spec })
 		}

@@ -18,7 +18,7 @@ import (
 // The names that NVIDIA's device plugin and feature discovery use.
 const (
 	gpuResource corev1.ResourceName = "nvidia.com/gpu"
-	gpuLabel                        = "nvidia.com/gpu.product"
+	gpuLabel    corev1.ResourceName = "nvidia.com/gpu.product"
 )
 
 // finder looks columns up, and keeps the first error.

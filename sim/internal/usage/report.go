@@ -122,8 +122,8 @@ func (l *Ledger) warnOfIdleRules() {
 		if !r.applied {
 			l.cluster.Warn("usage rule at %s selected nothing that ran", r.Short())
 		}
-		if r.baseless != "" {
-			l.cluster.Warn("usage rule at %s is a percentage of the request, and %s requests none, so it uses none", r.Short(), r.baseless)
+		if r.doubt != "" {
+			l.cluster.Warn("usage rule at %s %s", r.Short(), r.doubt)
 		}
 		for _, f := range r.feeds {
 			if f != nil && f.matched != nil {

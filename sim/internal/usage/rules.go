@@ -25,8 +25,8 @@ type rule struct {
 	// nodes are those that a selector with a count has picked.
 	nodes   []string
 	applied bool
-	// baseless is a pod that has no request for a percentage to be of.
-	baseless string
+	// doubt is the first sign that the rule does not mean what it says.
+	doubt string
 }
 
 // feed is one resource of a rule.
@@ -34,6 +34,8 @@ type feed struct {
 	rule     *rule
 	resource load.Resource
 	trace    *traces.Trace
+	// bare is set if nothing says what its numbers are.
+	bare bool
 	// sources are by the subject that draws them; matched is set under match instead.
 	sources map[string]*source
 	matched *matcher
@@ -63,7 +65,7 @@ func (l *Ledger) loadRule(spec *scenarios.UsageRule, order int, library *traces.
 		if err != nil {
 			return nil, err
 		}
-		f := &feed{rule: r, resource: load.Resource(resource), trace: trace, sources: map[string]*source{}}
+		f := &feed{rule: r, resource: load.Resource(resource), trace: trace, bare: trace.HasBareNumbers(), sources: map[string]*source{}}
 		if r.feeds[resource] = f; matching && trace.IsRecorded() {
 			f.matched, err = l.newMatcher(f)
 			matched = true
@@ -149,8 +151,8 @@ func (l *Ledger) applyRules(p *pod) {
 				continue
 			}
 			given[resource] = true
-			if l.want(p, s); s.relative && p.shape.requests[resource] == 0 {
-				r.baseless = cmp.Or(r.baseless, "pod "+p.sampled.Key.String())
+			if l.want(p, s); r.doubt == "" {
+				r.doubt = l.doubtOf(f, s, p)
 			}
 		}
 	}
@@ -158,6 +160,23 @@ func (l *Ledger) applyRules(p *pod) {
 		l.unmatchedPods.Add(1)
 		unmatched.missed.add(p.sampled.Key.String())
 	}
+}
+
+func (l *Ledger) doubtOf(f *feed, s *source, p *pod) string {
+	if s.relative && p.shape.requests[s.resource] == 0 {
+		return fmt.Sprintf("is a percentage of the request, and pod %v requests no %v, so it uses none", p.sampled.Key, s.resource)
+	}
+	if !f.bare || s.shared {
+		return ""
+	}
+	const implausiblyFewBytes = 64 << 10
+	switch value, _ := s.curve.At(l.now()); {
+	case s.resource == load.CPU && p.node.up && value > p.node.allocatable[load.CPU]:
+		return fmt.Sprintf("gives pod %v %g cores, more than its node has; if the numbers are not cores, set the trace's unit", p.sampled.Key, float64(value)/1000)
+	case s.resource == load.Memory && 0 < value && value < implausiblyFewBytes:
+		return fmt.Sprintf("gives pod %v %d bytes of memory; if the numbers are not bytes, set the trace's unit", p.sampled.Key, value)
+	}
+	return ""
 }
 
 // workloadSource is nil if the rule matches series, and none is the workload's.

@@ -175,6 +175,31 @@ func TestSeriesMapOntoNodes(t *testing.T) {
 	assert.Equal(t, [2]int{600 + 120, 120}, above(r))
 }
 
+func TestDoubtfulRulesAreWarnedOf(t *testing.T) {
+	for rule, want := range map[string]string{
+		"{workload: web, cpu: {trace: cpu}}":    "43 cores, more than its node has",
+		"{workload: web, memory: {trace: cpu}}": "43 bytes",
+		"{workload: web, cpu: 50%}":             "requests no cpu",
+		"{pods: {namespace: shop}, cpu: 1}":     "selected nothing",
+	} {
+		r := runtest.Run(t, nodes(1)+traced(t, "time,value\n0,43\n")+"workloads: [{name: web}]\nusage: ["+rule+"]")
+		assert.Contains(t, strings.Join(r.Report.Warnings, "\n"), want)
+	}
+}
+
+func TestTheSameSeriesSavedAnotherWayGivesTheSameReport(t *testing.T) {
+	report := func(saved string) *record.Report {
+		return runtest.Run(t, nodes(2)+traced(t, saved)+`
+workloads: [{name: web, replicas: 3, cpu: 1}]
+usage: [{workload: web, cpu: {trace: cpu}}]
+controllers: {nodeScorer: {cpu: {evictThreshold: 0.8}}}`).Report
+	}
+	plain := report("time,value\n0,0.5\n300,4.25\n600,1\n")
+	assert.Equal(t, plain, report("\ufeffsep=;\r\nZeit;CPU\r\n31.01.2025 14:10;1\r\n31.01.2025 14:00;0,5\r\n31.01.2025 14:05;4,25\r\n31.01.2025 14:07;null\r\n"))
+	assert.Equal(t, plain, report(`[{"metric":{},"values":[[1738332000,"0.5"],[1738332300,"4.25"],[1738332600,"1"]]}]`))
+	assert.NotEqual(t, plain.Summary, report("time,value\n0,0.5\n300,4.25\n420,0\n600,1\n").Summary, "a zero is not a gap")
+}
+
 func TestFaultyRulesAreRefused(t *testing.T) {
 	for rule, want := range map[string]string{
 		"{workload: wbe, cpu: 1}":           `did you mean "web"`,

@@ -15,11 +15,11 @@ import (
 	"github.com/fleetsim/fleetsim/scenarios/traces/table"
 )
 
-// The names that NVIDIA's device plugin and feature discovery use.
-const (
-	gpuResource corev1.ResourceName = "nvidia.com/gpu"
-	gpuLabel    corev1.ResourceName = "nvidia.com/gpu.product"
-)
+// gpuResource is the name that NVIDIA's device plugin offers.
+const gpuResource corev1.ResourceName = "nvidia.com/gpu"
+
+// gpuLabel is where its feature discovery puts the model.
+const gpuLabel = "nvidia.com/gpu.product"
 
 // finder looks columns up, and keeps the first error.
 type finder struct {

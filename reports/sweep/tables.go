@@ -42,7 +42,9 @@ func (r *Result) tables() []record.Table {
 	paths := r.paths()
 	means := record.Table{Title: "Results", Columns: slices.Concat(paths, []string{"passed"}, r.Figures, []string{"firstFailure"})}
 	differences := record.Table{Title: "Differences from the first combination, paired by seed", Columns: slices.Concat(paths, r.Figures)}
-	if r.journal.Sweep.Seeds > 1 {
+	if r.Sizing != nil {
+		means.Title = "The runs that were made; a combination is dropped once it fails or cannot win"
+	} else if r.journal.Sweep.Seeds > 1 {
 		means.Title = "Means, with 95% confidence intervals"
 	}
 	for _, g := range r.Groups {

@@ -3,6 +3,7 @@ package whatif
 import (
 	"cmp"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -64,7 +65,7 @@ func (p *Plan) pack(hasVolume bool) (*luggage, error) {
 			return l, err
 		}
 		if stay == len(parcels) {
-			return nil, fmt.Errorf("the scenario and --apply alone are over a ConfigMap's 1 MiB; move objects to a file under manifests")
+			return nil, errors.New("the scenario and --apply alone are over a ConfigMap's 1 MiB; move objects to a file under manifests")
 		}
 		if !hasVolume {
 			return nil, parcels[0].input.Errorf("with %s the inputs are over a ConfigMap's 1 MiB; name a PersistentVolumeClaim for the large ones with --volume", parcels[0].input.Written)

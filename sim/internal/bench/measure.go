@@ -23,6 +23,8 @@ type bench struct {
 	// dir is a scratch folder.
 	dir    string
 	missed bool
+	// environment is added to that of each process.
+	environment []string
 }
 
 // cost is what a piece of work took. CPU is user plus system time.
@@ -61,7 +63,9 @@ func (b *bench) simulate(args ...string) (cost, error) {
 	const mostRepeats, enough = 5, 3 * time.Second
 	var costs []cost
 	for total := time.Duration(0); len(costs) < mostRepeats && total < enough; {
-		spent, err := process(exec.Command(b.binary, args...))
+		command := exec.Command(b.binary, args...)
+		command.Env = append(os.Environ(), b.environment...)
+		spent, err := process(command)
 		if err != nil {
 			return spent, err
 		}

@@ -80,7 +80,7 @@ func (a *Attempt) filterByExtension(s *sieve, e *Extension) {
 			kept = append(kept, refusal)
 		}
 	}
-	// With no arena behind it, this sieve's sets outlast the attempt.
+	// The sets of an empty arena grow on the heap, and so outlast the attempt.
 	lasting := sieve{arena: &nodeset.Arena{}, rejections: kept}
 	for slot := range stale.All() {
 		if reason := e.Filter(a.pod.object, a.nodes[slot]); reason != "" {

@@ -72,7 +72,8 @@ func isNode(obj schedtest.Object) bool {
 	return is
 }
 
-// record fills in the steps. It cuts the case short at a pod that gets no decision.
+// record fills in the steps. It cuts the case short at a pod that gets no decision:
+// kube-scheduler now and then overlooks that a victim has gone, until its retry after 5 min.
 func (o *oracle) record(t *testing.T, c *schedtest.Case) {
 	// Nodes come last: the log shows when they have arrived, and nothing shows it of the rest.
 	nodes := slices.DeleteFunc(slices.Clone(c.Objects), func(obj schedtest.Object) bool { return !isNode(obj) })

@@ -43,6 +43,12 @@ func TestItBuysWhatThePodsNeedInOneStep(t *testing.T) {
 	}
 }
 
+func TestDaemonsGetTheirRoomBeforeThePodsThatWait(t *testing.T) {
+	r := runtest.Run(t, empty, "workloads=[{name: web, replicas: 12, cpu: 1}, {name: agent, kind: DaemonSet, cpu: 1}]",
+		"nodePools.main.count=1", "nodePools.main.bootTime={uniform: {min: 60s, max: 120s}}")
+	assert.Equal(t, []int{4, 4, 0}, []int{r.Int("nodes", "peak"), r.Int("workloads", "default/agent", "ready"), r.Int("pods", "pending")})
+}
+
 func TestItSaysWhyItBuysNoMore(t *testing.T) {
 	for override, want := range map[string]struct {
 		nodes int

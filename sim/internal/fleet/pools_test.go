@@ -150,6 +150,11 @@ func TestOneSettingRebuildsAnAdoptedPool(t *testing.T) {
 	}
 }
 
+func TestDaemonsComeFirstOnARebuiltPool(t *testing.T) {
+	runtest.Run(t, dump+`expect: [{that: 'workloads["default/agent"].ready == 2 && pods.pending == 3'}]`, "nodePools.prod.count=1",
+		"workloads=[{name: web, replicas: 3, cpu: 1, pool: prod}, {name: agent, kind: DaemonSet, cpu: 1500m}]")
+}
+
 func TestARealDumpIsRebuilt(t *testing.T) {
 	text := fmt.Sprintf("{duration: 10m, manifests: [%q], nodePools: [{name: all, adopt: {}}]}", sharedtest.Path(t, "data/dumps/sbctl"))
 	kept := runtest.Run(t, text)

@@ -84,6 +84,12 @@ func Start(env *owned.Env) {
 			c.Queue.Add(f)
 		}
 	})
+	// The cluster of time 0 got its daemons first, so their pods must exist before the scheduler starts.
+	c.Owners.Observe(func(old, _ *appsv1.DaemonSet) {
+		if old == nil && c.Loop.Settling() {
+			c.Queue.Hurry()
+		}
+	})
 }
 
 // touch returns the post of a node, marked for a look.

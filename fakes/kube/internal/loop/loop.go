@@ -74,12 +74,13 @@ func (l *Loop) run() {
 
 // Queue holds keys that need a sync, each once, in the order they came.
 type Queue[K comparable] struct {
-	loop   *Loop
-	sync   func(K)
-	keys   []K
-	spare  []K
-	queued map[K]struct{}
-	wakes  map[K]wake
+	loop    *Loop
+	sync    func(K)
+	keys    []K
+	spare   []K
+	queued  map[K]struct{}
+	wakes   map[K]wake
+	hurried bool
 }
 
 type wake struct {
@@ -101,6 +102,19 @@ func (q *Queue[K]) Add(key K) {
 		q.keys = append(q.keys, key)
 	}
 	q.loop.plan()
+}
+
+// Hurry serves the queue without waiting for its turn, or for writes to die down.
+func (q *Queue[K]) Hurry() {
+	if q.hurried {
+		return
+	}
+	q.hurried = true
+	q.loop.Soon(func() {
+		if q.hurried = false; q.loop.pauses == 0 {
+			q.serve()
+		}
+	})
 }
 
 // AddAfter asks for a sync of key after d. Of two requests the earlier stands, so

@@ -17,6 +17,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -34,6 +35,8 @@ type Item struct {
 	Pos    source.Pos
 	// Unknown lists the fields that its type does not have, outside its status.
 	Unknown []string
+	// TwinOf is for the caller to set: the first pod that differs from it only in name.
+	TwinOf *corev1.Pod
 }
 
 // Skipped is a file or document that holds no object to simulate.

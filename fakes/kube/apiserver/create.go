@@ -32,6 +32,18 @@ func (s *Server) Create(obj store.Object) error {
 	return s.insert(kind, obj)
 }
 
+// CreateTwin is Create for a pod that was submitted with the same namespace, labels
+// and spec as one that has just been admitted.
+func (s *Server) CreateTwin(pod, admitted *corev1.Pod) error {
+	s.reset(s.pods.Kind, pod)
+	pod.Namespace, pod.Labels, pod.Spec, pod.Status = admitted.Namespace, admitted.Labels, admitted.Spec, admitted.Status
+	s.pods.Identify(pod)
+	if err := invalid(s.pods.Kind, pod, s.validateMetadata(s.pods.Kind, pod)); err != nil {
+		return err
+	}
+	return s.insert(s.pods.Kind, pod)
+}
+
 // Restore stores an object that a real server has already admitted, with its own
 // UID, times and status.
 func (s *Server) Restore(obj store.Object) error {

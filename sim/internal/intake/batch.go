@@ -23,6 +23,8 @@ type batch struct {
 	namespace string
 	items     []manifests.Item
 	places    map[objectID]int
+	// admitted holds what became of the first of each set of twins.
+	admitted map[*corev1.Pod]*corev1.Pod
 }
 
 type objectID struct {
@@ -35,7 +37,10 @@ func idOf(item manifests.Item) objectID {
 }
 
 func (c *cluster) newBatch(namespace string, size int) *batch {
-	return &batch{cluster: c, namespace: namespace, items: make([]manifests.Item, 0, size), places: make(map[objectID]int, size)}
+	return &batch{
+		cluster: c, namespace: namespace, items: make([]manifests.Item, 0, size),
+		places: make(map[objectID]int, size), admitted: map[*corev1.Pod]*corev1.Pod{},
+	}
 }
 
 // take adds an object of the user's. It replaces an earlier one of its name.
@@ -138,7 +143,7 @@ func (b *batch) load() error {
 		// A cluster has a few objects from birth, such as the default namespace.
 		b.API.Table(item.GVK).Remove(store.KeyOf(item.Object))
 		if !isDumped(item.Object) {
-			return b.API.Create(item.Object)
+			return b.create(item)
 		}
 		if err := checkDumped(item.Object); err != nil {
 			return err

@@ -63,6 +63,9 @@ func (c *cluster) parse(paths []scenarios.Path, first bool) (*parsed, error) {
 				c.API.Default(obj)
 			}
 		}
+		if first {
+			markTwins(files.items)
+		}
 		return files, nil
 	})
 }
@@ -85,7 +88,7 @@ func (c *cluster) readContents() (*batch, error) {
 	c.listSkipped(files.skipped)
 	b := c.newBatch(metav1.NamespaceDefault, len(files.items))
 	for _, item := range files.items {
-		if isDumpedPod(item.Object) {
+		if isDumpedPod(item.Object) || item.TwinOf != nil {
 			item.Object = store.ShallowCopy(item.Object)
 		} else {
 			item.Object = deepCopy(item.Object)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -154,6 +155,16 @@ func (n *NeedEvict) Of(r load.Resource) *ByNode[Number] {
 func (n *NodeScore) PlainlyDiffers(other client.Object) bool {
 	before, ok := other.(*NodeScore)
 	return ok && before.Status.UpdateTime.Unix() != n.Status.UpdateTime.Unix()
+}
+
+// CopyAsSent is what a trip through JSON would leave, for the fake client: a copy
+// with its times in whole seconds.
+func (n *NodeScore) CopyAsSent() client.Object {
+	sent := n.DeepCopy()
+	for _, at := range []*metav1.Time{&sent.Status.UpdateTime, &sent.Status.SampleTime} {
+		at.Time = at.Truncate(time.Second)
+	}
+	return sent
 }
 
 // DeepCopy returns a copy that shares only the status's unchanging lists.

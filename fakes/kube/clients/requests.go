@@ -84,11 +84,15 @@ func (r request) own(obj runtime.Object) (store.Object, error) {
 
 // copyIn sends a custom resource through JSON, as a real request does. So its times
 // become whole seconds, fields with no JSON form are lost, and an unstructured
-// object may hold Go values, such as an int, that cannot be deep-copied.
+// object may hold Go values, such as an int, that cannot be deep-copied. A large
+// type that is written often may make such a copy itself.
 func (r request) copyIn(obj runtime.Object) (store.Object, error) {
 	whole, ok := obj.(store.Object)
 	if _, partial := obj.(*metav1.PartialObjectMetadata); partial || !ok {
 		return nil, errors.New("only a whole object can be created or updated; use Patch for metadata alone")
+	}
+	if large, ok := obj.(interface{ CopyAsSent() store.Object }); ok {
+		return large.CopyAsSent(), nil
 	}
 	if _, untyped := obj.(runtime.Unstructured); !untyped && !r.server.Custom(r.kind) {
 		copied, _ := whole.DeepCopyObject().(store.Object)

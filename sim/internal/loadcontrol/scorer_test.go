@@ -1,6 +1,7 @@
 package loadcontrol_test
 
 import (
+	"fmt"
 	"maps"
 	"testing"
 
@@ -105,6 +106,15 @@ func TestAFailedQueryKeepsTheOldStatus(t *testing.T) {
 func TestSamplesAreMeansOverTheWindow(t *testing.T) {
 	status := statusOf(t, runtest.Run(t, scored, "usage=[{nodes: {}, cpu: {steps: {90s: 80%}}}]"))
 	assert.Equal(t, scores{"n-0": 60, "n-1": 60, "n-2": 60}, all(status.ResourceNodeScore))
+}
+
+// Encoding or copying the status on its way to the store would allocate for each node.
+func TestAQuietRoundDoesNoWorkForEachNode(t *testing.T) {
+	const nodes, rounds = 500, 40
+	allocations := func(duration string) float64 {
+		return testing.AllocsPerRun(1, func() { runtest.Run(t, scored, fmt.Sprint("nodePools.n.count=", nodes), "duration="+duration) })
+	}
+	assert.Less(t, (allocations("11m")-allocations("1m"))/rounds, float64(nodes/2))
 }
 
 func podsByNode(r *runtest.Result) map[string]int {

@@ -43,14 +43,17 @@ function enableCursor(timeline) {
   const readout = timeline.querySelector(".readout");
   const atRest = [readout, ...timeline.querySelectorAll("output")].map((element) => [element, element.textContent]);
   for (const plot of timeline.querySelectorAll(".plot")) {
-    plot.addEventListener("pointermove", (event) => {
+    const point = (event) => {
       const box = plot.getBoundingClientRect();
       const share = Math.min(1, Math.max(0, (event.clientX - box.left) / box.width));
       timeline.style.cssText = "--pointing: block; --cursor: " + 100 * share + "%";
       readout.textContent = "values at " + formatTime(share * timeline.dataset.seconds);
       timeline.querySelectorAll("figure").forEach((figure) => showValues(figure, share));
-    });
-    plot.addEventListener("pointerleave", () => {
+    };
+    plot.addEventListener("pointermove", point);
+    plot.addEventListener("pointerdown", point);
+    plot.addEventListener("pointerleave", (event) => {
+      if (event.pointerType === "touch") return; // a lifted finger leaves the values up
       timeline.style.cssText = "";
       for (const [element, text] of atRest) element.textContent = text;
     });

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/fleetsim/fleetsim/reports"
@@ -16,7 +17,7 @@ const plotSize = 1000
 
 const (
 	mostLines    = 8
-	mostCharts   = 16
+	mostCharts   = 24
 	mostHeatMaps = 4
 )
 
@@ -68,8 +69,11 @@ func newTimeline(report *record.Report) timelineView {
 		}
 		view.Marks = append(view.Marks, shown)
 	}
-	for _, chart := range report.Charts {
-		if drawn := newChart(chart, length); drawn.Top > 0 && len(view.Charts) < mostCharts {
+	for i, chart := range report.Charts {
+		changes := slices.ContainsFunc(chart.Series, func(s *record.Series) bool {
+			return len(s.Points) > 1 || len(s.Points) == 1 && s.Points[0].Min != s.Points[0].Max
+		})
+		if drawn := newChart(chart, length); drawn.Top > 0 && (changes || i == 0) && len(view.Charts) < mostCharts {
 			view.Charts = append(view.Charts, drawn)
 		}
 	}
@@ -101,7 +105,10 @@ func tickStep(length time.Duration) time.Duration {
 
 // newChart leaves out lines that never leave zero. Top is 0 if all are such.
 func newChart(chart *record.Chart, length time.Duration) chartView {
-	view := chartView{Title: reports.Printable(chart.Title), Unit: chart.Unit}
+	view := chartView{Title: reports.Printable(chart.Title)}
+	if !strings.EqualFold(chart.Unit, chart.Title) {
+		view.Unit = chart.Unit
+	}
 	telling := slices.DeleteFunc(slices.Clone(chart.Series), func(s *record.Series) bool { return peak(s) <= 0 })
 	view.Omitted = max(0, len(telling)-mostLines)
 	telling = telling[:len(telling)-view.Omitted]

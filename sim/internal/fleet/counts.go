@@ -15,6 +15,8 @@ type counts struct {
 	pools, zones *figures.Keyed[tally]
 	// blackouts counts the failures of the whole cluster that are in force.
 	blackouts int
+	// plotted holds the zones that have a line.
+	plotted map[string]bool
 }
 
 // tally is the figures of a pool or a zone. What is there at time 0 was not added.
@@ -33,6 +35,7 @@ func newCounts(c *Cluster) *counts {
 	n := &counts{
 		cluster: c, ready: c.Figures.At("nodes", "ready").Count(), peaks: []*peak{&c.system.peak},
 		pools: figures.NewKeyed(c.Figures.At("pools"), declare), zones: figures.NewKeyed(c.Figures.At("zones"), declare),
+		plotted: map[string]bool{},
 	}
 	if c.Name != "" {
 		n.peaks = append(n.peaks, &peak{most: c.Figures.Own().At("nodes", "peak").Count()})
@@ -88,6 +91,10 @@ func (n *counts) count(node *corev1.Node, sign int64, whole bool) {
 			return
 		}
 		t := group.At(key)
+		if group == n.zones && !n.plotted[key] {
+			n.plotted[key] = true
+			n.cluster.Plot("Ready nodes by zone", "nodes", key, func() float64 { return float64(t.ready.Value()) })
+		}
 		t.ready.Add(ready)
 		switch {
 		case !whole || settling:

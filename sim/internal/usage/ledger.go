@@ -14,6 +14,7 @@ import (
 	"github.com/fleetsim/fleetsim/sim/internal/census"
 	"github.com/fleetsim/fleetsim/sim/internal/world"
 	"github.com/fleetsim/fleetsim/sim/kernel"
+	"github.com/fleetsim/fleetsim/sim/record"
 )
 
 // Ledger is the true usage of one cluster. A source is a step function; a class is
@@ -66,6 +67,12 @@ func newLedger(c *world.Cluster, pods *census.Cluster) *Ledger {
 		settling:   true, // nothing is settled until time 0 is
 	}
 	l.declareFigures(c.Figures)
+	w.HeatMap(func() record.HeatMap {
+		if !l.modelled {
+			return l.heatMap(load.CPU, "Peak CPU requests by node")
+		}
+		return l.heatMap(load.CPU, "Peak CPU usage by node")
+	})
 	return l
 }
 

@@ -189,7 +189,7 @@ func (l *Ledger) account(n *node, now time.Duration) {
 	const perCoreSecond = 1e-12
 	n.coreSeconds += float64(float64(cpu) * float64(span) * perCoreSecond)
 	n.unservedSeconds += float64(float64(n.unserved) * float64(span) * perCoreSecond)
-	if l.cluster.World.Charting && l.modelled {
+	if l.cluster.World.Charting {
 		l.warm(n, since, now)
 	}
 }

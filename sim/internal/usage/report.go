@@ -27,7 +27,6 @@ func (l *Ledger) Model() {
 	c.Plot("Memory usage", "GiB", "allocatable", func() float64 { return float64(l.allocatable[load.Memory]) / (1 << 30) })
 	c.Plot("Hot nodes", "nodes", "above 80% CPU", func() float64 { return float64(l.above80.Level()) })
 	c.Plot("Hot nodes", "nodes", "above 90% CPU", func() float64 { return float64(l.above90.Level()) })
-	c.World.HeatMap(func() record.HeatMap { return l.heatMap(load.CPU, "Peak CPU usage by node") })
 	c.World.HeatMap(func() record.HeatMap { return l.heatMap(load.Memory, "Peak memory usage by node") })
 }
 

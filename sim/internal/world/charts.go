@@ -31,6 +31,9 @@ func (w *World) Plot(title, unit, name string, read func() float64) {
 		at, w.all = len(w.all), append(w.all, &record.Chart{Title: title, Unit: unit})
 	}
 	series := record.NewSeries(name, w.Scenario.Duration.Std())
+	if !w.Kernel.Settling() {
+		series.Add(0, 0)
+	}
 	w.all[at].Series = append(w.all[at].Series, series)
 	w.lines = append(w.lines, line{series, read})
 }

@@ -34,7 +34,11 @@ type oracle struct {
 func startOracle(t *testing.T) *oracle {
 	cluster := realkube.ForTest(t, realkube.Options{
 		APIServerFlags: []string{"--disable-admission-plugins=StorageObjectInUseProtection"},
-		Scheduler:      &realkube.Scheduler{Config: schedtest.Profiles, Flags: []string{"--vmodule=schedule_one=10,eventhandlers=3"}},
+		Scheduler: &realkube.Scheduler{Config: schedtest.Profiles, Flags: []string{
+			"--vmodule=schedule_one=10,eventhandlers=3",
+			// Without its backoff, a preemptor may be retried between two of its victims' deletions, and evict more.
+			"--feature-gates=SchedulerPopFromBackoffQ=false",
+		}},
 	})
 	for _, obj := range schedtest.Common() {
 		require.NoError(t, schedtest.Create(t.Context(), cluster.Client, obj))

@@ -42,6 +42,7 @@ type Scenario struct {
 	Events       []Event                `json:"events"`
 	Matrix       Matrix                 `json:"matrix"`
 	Expect       []Expectation          `json:"expect"`
+	Explore      Explore                `json:"explore"`
 	Limits       Limits                 `json:"limits"`
 
 	files *fileCache

@@ -31,6 +31,7 @@ type Injector struct {
 	purpose string
 	draws   *draw.Source
 	rules   []*Rule
+	checked []string
 }
 
 // New returns an injector with no rules.
@@ -44,10 +45,16 @@ func (i *Injector) Add(rule Rule) (remove func()) {
 	return func() { i.rules = slices.DeleteFunc(i.rules, func(r *Rule) bool { return r == &rule }) }
 }
 
+// Checked lists the operations that have been called, in the order of their first calls.
+func (i *Injector) Checked() []string { return slices.Clone(i.checked) }
+
 // Check draws the outcome of one call.
 func (i *Injector) Check(operation string) Outcome {
 	if i == nil {
 		return Pass
+	}
+	if !slices.Contains(i.checked, operation) {
+		i.checked = append(i.checked, operation)
 	}
 	for _, rule := range i.rules {
 		if (rule.Operation == "" || rule.Operation == operation) && i.draws.Stream(i.purpose, operation).Chance(rule.Rate.Float()) {

@@ -18,6 +18,8 @@ type Failure struct {
 	At time.Duration
 	// Stack is set for a panic.
 	Stack string
+	// Hung says that the code never returned, and still holds its goroutine.
+	Hung bool
 }
 
 func (f *Failure) Error() string {

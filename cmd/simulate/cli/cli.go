@@ -69,6 +69,7 @@ Exit codes: 0 fine; 1 an expectation failed or something differs; 2 bad input or
 		a.sweepCommand(),
 		a.sizeCommand(),
 		a.mergeCommand(),
+		a.exploreCommand(),
 		a.schemaCommand(),
 	)
 	return root

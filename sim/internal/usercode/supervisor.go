@@ -69,7 +69,9 @@ func (s *Supervisor) Run(ctx context.Context, bubble func(func()), patience time
 			seen, stalled = changes, 0
 		}
 		if stalled >= looks {
-			return s.blame(running, fmt.Sprintf("has not returned in %v of real time, so it loops or hangs", patience))
+			failure := s.blame(running, fmt.Sprintf("has not returned in %v of real time, so it loops or hangs", patience))
+			failure.Hung = true
+			return failure
 		}
 		if stalled > 0 && ctx.Err() != nil {
 			return ctx.Err()

@@ -100,6 +100,7 @@ type packing struct {
 	trial scheduler.Trial
 	group *group
 	names []string
+	free  []load.Amounts
 	// lastEmpty says that the newest node has no pod yet, so another would not help.
 	lastEmpty bool
 	limit     int
@@ -141,6 +142,7 @@ func pack(trial scheduler.Trial, g *group, e estimate) (*option, map[*class]stri
 
 func (p *packing) addNode() {
 	p.names, p.lastEmpty = append(p.names, p.group.addTo(p.trial, p.group.upcoming+len(p.names))), true
+	p.free = append(p.free, p.group.template.free)
 }
 
 // find returns one of the named nodes that would take the pod, or "".
@@ -156,29 +158,44 @@ func (p *packing) find(pod *corev1.Pod, names []string) string {
 
 // place puts as many of a class's pods as it can on the first nodes that take them.
 func (p *packing) place(c *class) (placed int) {
-	// A node that has refused a solitary pod refuses the rest, so those before first are done with.
-	for first := 0; placed < len(c.pods); {
-		among := p.names[first:]
-		if c.solitary {
-			among = among[:1]
+	for from := 0; placed < len(c.pods); {
+		at := p.firstFit(c, c.pods[placed], from)
+		if at < 0 && (p.lastEmpty || len(p.names) >= p.limit) {
+			break
 		}
-		last := p.names[len(p.names)-1]
-		switch node := p.find(c.pods[placed], among); {
-		case node != "":
-			p.trial.Assign(c.pods[placed], node)
-			placed, p.lastEmpty = placed+1, p.lastEmpty && node != last
-			continue
-		case among[len(among)-1] != last:
-		case p.lastEmpty || len(p.names) >= p.limit:
-			return placed
-		default:
+		if at < 0 {
 			p.addNode()
+			from = len(p.names) - 1
+			continue
 		}
-		if c.solitary {
-			first++
+		p.trial.Assign(c.pods[placed], p.names[at])
+		p.free[at].Add(c.requests, -1)
+		placed, p.lastEmpty = placed+1, p.lastEmpty && at < len(p.names)-1
+		// Only of a solitary pod is it sure that a node which refused one refuses the next.
+		if from = 0; c.solitary {
+			from = at
 		}
 	}
 	return placed
+}
+
+// firstFit returns the index of a new node that takes the pod, or -1. Most are
+// full, and arithmetic spares the filters those.
+func (p *packing) firstFit(c *class, pod *corev1.Pod, from int) int {
+	var roomy []string
+	for at := from; at < len(p.names); at++ {
+		switch free := p.free[at]; {
+		case c.requests[load.CPU] > max(0, free[load.CPU]) || c.requests[load.Memory] > max(0, free[load.Memory]):
+		case !c.solitary:
+			roomy = append(roomy, p.names[at])
+		case p.find(pod, p.names[at:at+1]) != "":
+			return at
+		}
+	}
+	if roomy == nil {
+		return -1
+	}
+	return slices.Index(p.names, p.find(pod, roomy))
 }
 
 // millionths is part over whole, or 0 of nothing. The quotient of two floats is the same on every CPU.

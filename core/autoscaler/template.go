@@ -92,11 +92,11 @@ func (a *autoscaler) sampleOf(g *group) (sample *node) {
 func (a *autoscaler) buildModel(ctx context.Context, t *template) *model {
 	m, daemons := &model{node: t.declared}, map[types.UID]*corev1.Pod{}
 	if t.sample != nil {
-		real := t.sample.object
+		sample := t.sample.object
 		m.node = &corev1.Node{
-			ObjectMeta: metav1.ObjectMeta{Labels: real.Labels},
-			Spec:       corev1.NodeSpec{Taints: slices.DeleteFunc(slices.Clone(real.Spec.Taints), compute.IsTransientTaint)},
-			Status:     corev1.NodeStatus{Capacity: real.Status.Capacity, Allocatable: real.Status.Allocatable, Conditions: t.declared.Status.Conditions},
+			ObjectMeta: metav1.ObjectMeta{Labels: sample.Labels},
+			Spec:       corev1.NodeSpec{Taints: slices.DeleteFunc(slices.Clone(sample.Spec.Taints), compute.IsTransientTaint)},
+			Status:     corev1.NodeStatus{Capacity: sample.Status.Capacity, Allocatable: sample.Status.Allocatable, Conditions: t.declared.Status.Conditions},
 		}
 		t.staticPods = nil
 		for _, pod := range a.podsOn(ctx, t.sample) {

@@ -12,6 +12,7 @@ import (
 	corehelpers "k8s.io/component-helpers/scheduling/corev1"
 
 	"github.com/fleetsim/fleetsim/core/load"
+	"github.com/fleetsim/fleetsim/core/podkind"
 )
 
 // resident is a running pod. It holds what a round asks of every pod on a hot
@@ -60,7 +61,7 @@ func isRunning(pod *corev1.Pod) bool { return pod != nil && pod.Status.Phase == 
 
 func (x *residents) workloadOf(pod *corev1.Pod) *workload {
 	owner := metav1.GetControllerOfNoCopy(pod)
-	if _, static := pod.Annotations[corev1.MirrorPodAnnotationKey]; static || owner == nil || owner.Kind == "DaemonSet" || owner.Kind == "Node" {
+	if owner == nil || podkind.OfNode(pod) {
 		return nil
 	}
 	key, isReplica := workloadKey{pod.Namespace, owner.Kind, owner.Name}, owner.Kind == "ReplicaSet"

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleetsim/fleetsim/core/control"
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/core/scheduler/internal/placement"
 )
 
@@ -98,7 +98,7 @@ func (q *queue) push(e *entry) {
 		q.arrivals++
 		e.arrival, e.created = q.arrivals, e.Object().CreationTimestamp.Unix()
 		// A real node takes daemons while it is still starting, before other pods can fill it.
-		if owner := metav1.GetControllerOfNoCopy(e.Object()); owner != nil && owner.Kind == "DaemonSet" {
+		if podkind.Daemon(e.Object()) {
 			e.created = math.MinInt64
 		}
 	}

@@ -116,6 +116,17 @@ func TestARestartLiftsTheTaintOfAnInterruptedRemoval(t *testing.T) {
 	assert.Equal(t, 2, r.Int("nodes", "ready"))
 }
 
+func TestADrainThatCannotEvictGivesTheNodeBack(t *testing.T) {
+	r := runtest.Run(t, idle+`
+events: [{at: 10m12s, apiFault: {backend: kubernetes, for: 3m}}]
+expect:
+  - {at: 15m, that: nodes.ready == 2 && evictions.total == 0}
+  - {name: it tries again later, that: nodes.ready == 1}
+`, "duration=30m")
+	assert.Contains(t, messages(r, "scaleDownFailed"), "could not be evicted")
+	assert.Equal(t, 13*time.Minute, r.OfKind(record.NodeUntainted)[0].At.Truncate(time.Minute))
+}
+
 func TestExpendablePodsNeitherGetNorKeepANode(t *testing.T) {
 	r := runtest.Run(t, idle+"objects: [{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: spare}, value: -11}]",
 		"workloads.web.replicas=9", "workloads.web.podSpec={priorityClassName: spare}")

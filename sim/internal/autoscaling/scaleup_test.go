@@ -2,6 +2,7 @@ package autoscaling_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -123,6 +124,40 @@ expect:
   - {at: 20m, that: 'workloads["default/web"].ready == 10 && zones["r-a"].added == 0'}
   - {name: the dead node goes after the unready time, that: 'zones["r-a"].removed == 1'}
 `, "duration=1h", "nodePools.main.zones=[r-a, r-b, r-c]", "nodePools.main.count=3")
+}
+
+func TestAVolumeGetsANodeInItsOwnZone(t *testing.T) {
+	runtest.Run(t, empty+`
+objects:
+  - apiVersion: apps/v1
+    kind: StatefulSet
+    metadata: {name: db}
+    spec:
+      selector: {matchLabels: {app: db}}
+      template: {metadata: {labels: {app: db}}, spec: {containers: [{name: c, image: i, resources: {requests: {cpu: 3}}}]}}
+      volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]
+events: [{at: 1m, removeNodes: {}}]
+expect: [{that: 'pods.running == 1 && zones["r-a"].added == 1 && pools["main"].added == 1'}]
+`, "workloads=[]", "nodePools.main.zones=[r-a, r-b, r-c, r-d]", "nodePools.main.count=1")
+}
+
+func TestGPUPodsWaitLongerAndGPUNodesCountOnlyGPUs(t *testing.T) {
+	r := runtest.Run(t, `
+duration: 30m
+machineTypes: {box: {allocatable: {cpu: 64, memory: 80Gi, nvidia.com/gpu: 2}, hourlyUSD: 3}}
+nodePools: [{name: gpu, machineType: box, autoscale: {maxPerZone: 9}}]
+objects:
+  - apiVersion: apps/v1
+    kind: Deployment
+    metadata: {name: train}
+    spec:
+      replicas: 5
+      selector: {matchLabels: {app: train}}
+      template: {metadata: {labels: {app: train}}, spec: {containers: [{name: c, image: i, resources: {limits: {nvidia.com/gpu: 1}}}]}}
+`)
+	assert.Equal(t, 3, r.Int("nodes", "ready"))
+	assert.InDelta(t, 30+90, r.Number("pods", "waitSeconds", "max"), 2)
+	assert.Equal(t, 3, strings.Count(messages(r, "kept"), "InUse"))
 }
 
 func TestItHaltsWhileMostNodesAreUnready(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	helpers "k8s.io/component-helpers/resource"
 
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/fakes/kube/apiserver"
 	"github.com/fleetsim/fleetsim/scenarios"
 	"github.com/fleetsim/fleetsim/scenarios/manifests"
@@ -77,7 +78,7 @@ func (b *batch) assumeTolerations() {
 			continue
 		}
 		b.World.Assume("default tolerations of a dumped pod", nameOf(pod))
-		if owner := metav1.GetControllerOfNoCopy(pod); owner != nil && (owner.Kind == "DaemonSet" || owner.Kind == "Node") {
+		if podkind.OfNode(pod) {
 			for i := had; i < len(pod.Spec.Tolerations); i++ {
 				pod.Spec.Tolerations[i].TolerationSeconds = nil
 			}

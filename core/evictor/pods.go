@@ -45,7 +45,7 @@ type workloadKey struct{ namespace, kind, name string }
 // residents indexes the running pods.
 type residents struct {
 	byKey     map[types.NamespacedName]*resident
-	byNode    map[string][]*resident // in the order they started
+	byNode    map[string][]*resident
 	workloads map[workloadKey]*workload
 }
 
@@ -103,17 +103,15 @@ func (x *residents) update(r *resident, pod *corev1.Pod) {
 	r.pod, r.workload, r.priority, r.terminating = pod, x.workloadOf(pod), corehelpers.PodPriority(pod), pod.DeletionTimestamp != nil
 }
 
-// find takes a pod out of a node's residents. It is at the front if samples come
-// in the order that pods started, as they tend to.
-func (x *residents) find(key types.NamespacedName, node string, rest *[]*resident) *resident {
-	for i, r := range *rest {
+// take finds a pod among the rest of a node's residents, and moves it out of them.
+// That leaves them in the order of the samples, so the next search is short.
+func take(key types.NamespacedName, rest *[]*resident) *resident {
+	list := *rest
+	for i, r := range list {
 		if r.key == key {
-			*rest = (*rest)[i+1:]
+			list[0], list[i], *rest = r, list[0], list[1:]
 			return r
 		}
-	}
-	if r := x.byKey[key]; r != nil && r.pod.Spec.NodeName == node {
-		return r
 	}
 	return nil
 }

@@ -76,7 +76,7 @@ func (r *relief) findCandidates(ctx context.Context) error {
 	r.candidates, r.cooling = r.candidates[:0], r.cooling[:0]
 	rest := r.pods.byNode[r.node.Name]
 	for _, sample := range samples {
-		switch pod := r.pods.find(sample.Pod, r.node.Name, &rest); {
+		switch pod := take(sample.Pod, &rest); {
 		case pod == nil || pod.evicted != nil:
 		case pod.terminating && r.config.CreditEvicted:
 			r.usage.Add(sample.Usage, -1)

@@ -12,6 +12,7 @@ import (
 	"github.com/fleetsim/fleetsim/sim/internal/podscaling"
 	"github.com/fleetsim/fleetsim/sim/internal/replay"
 	"github.com/fleetsim/fleetsim/sim/internal/scheduling"
+	"github.com/fleetsim/fleetsim/sim/internal/tenancy"
 	"github.com/fleetsim/fleetsim/sim/internal/tidb"
 	"github.com/fleetsim/fleetsim/sim/internal/usage"
 	"github.com/fleetsim/fleetsim/sim/internal/usercode"
@@ -56,6 +57,9 @@ func install(w *world.World, options Options, users *usercode.Supervisor) (*syst
 		return nil, err
 	}
 	if err := loadcontrol.Install(w, pods, objects, schedulers, used); err != nil {
+		return nil, err
+	}
+	if err := tenancy.Install(w, pods, objects, machines, used); err != nil {
 		return nil, err
 	}
 	podscaling.Install(w, objects, used)

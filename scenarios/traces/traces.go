@@ -162,7 +162,11 @@ func (l *Library) findPeriods() error {
 	slices.SortFunc(specs, func(a, b *scenarios.Trace) int {
 		return cmp.Or(a.Line-b.Line, cmp.Compare(a.Files[0].Written, b.Files[0].Written))
 	})
-	spans := slices.Clone(l.histories)
+	spans, err := l.requestPeriods()
+	if err != nil {
+		return err
+	}
+	spans = append(spans, l.histories...)
 	for _, spec := range specs {
 		rec, err := recorded(l.scenario, spec)
 		if err != nil {

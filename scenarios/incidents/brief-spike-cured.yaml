@@ -4,8 +4,8 @@ name: brief-spike-cured
 duration: 10m
 
 nodePools:
-  - {name: first, allocatable: {cpu: 10, memory: 40Gi}, count: 1}
-  - {name: spare, allocatable: {cpu: 10, memory: 40Gi}, count: 0, bootTime: 0s}
+  - {name: first, allocatable: {cpu: 10, memory: 40Gi}, hourlyUSD: 0.5, count: 1}
+  - {name: spare, allocatable: {cpu: 10, memory: 40Gi}, hourlyUSD: 0.5, count: 0, bootTime: 0s}
 
 workloads:
   - {name: web, replicas: 5, cpu: 1200m, memory: 1Gi}

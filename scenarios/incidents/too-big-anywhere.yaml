@@ -4,8 +4,8 @@ name: too-big-anywhere
 duration: 1h
 
 nodePools:
-  - {name: first, allocatable: {cpu: 10, memory: 40Gi}, count: 1}
-  - {name: spare, allocatable: {cpu: 10, memory: 40Gi}, count: 0, bootTime: 0s}
+  - {name: first, allocatable: {cpu: 10, memory: 40Gi}, hourlyUSD: 0.5, count: 1}
+  - {name: spare, allocatable: {cpu: 10, memory: 40Gi}, hourlyUSD: 0.5, count: 0, bootTime: 0s}
 
 workloads:
   - {name: big, cpu: 1, memory: 1Gi}

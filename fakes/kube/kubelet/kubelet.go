@@ -43,6 +43,7 @@ type Kubelet struct {
 
 	machines  map[string]*machine
 	workers   map[types.UID]*worker
+	disks     map[store.Key]*disk
 	nodeQueue *loop.Queue[*machine]
 	podQueue  *loop.Queue[*worker]
 	onPower   []func(node string, on bool)
@@ -78,6 +79,7 @@ type worker struct {
 	starts  int32
 	since   time.Duration // when it arrived, or its containers last started
 	timer   *kernel.Timer
+	disks   []*disk
 }
 
 // New starts the kubelets. It is for package kube to call.
@@ -85,7 +87,7 @@ func New(s *store.Store, l *loop.Loop, config Config) *Kubelet {
 	k := &Kubelet{
 		config: config, loop: l, store: s,
 		pods: store.Of[corev1.Pod](s), nodes: store.Of[corev1.Node](s), namespaces: store.Of[corev1.Namespace](s),
-		machines: map[string]*machine{}, workers: map[types.UID]*worker{},
+		machines: map[string]*machine{}, workers: map[types.UID]*worker{}, disks: map[store.Key]*disk{},
 		addresses: newAddresses(config.Network),
 	}
 	k.nodeQueue = loop.NewQueue(l, k.syncNode)
@@ -97,10 +99,14 @@ func New(s *store.Store, l *loop.Loop, config Config) *Kubelet {
 
 func (k *Kubelet) seePod(old, pod *corev1.Pod) {
 	k.addresses.see(old, pod)
+	if pod != nil && len(k.disks) > 0 && podstate.Finished(pod) && k.workers[pod.UID] != nil {
+		k.detach(k.workers[pod.UID])
+	}
 	switch {
 	case pod == nil:
 		if w := k.workers[old.UID]; w != nil {
 			w.timer.Stop()
+			k.detach(w)
 			w.pod = nil
 			delete(k.workers, old.UID)
 			k.restoreMirror(w.machine, old)

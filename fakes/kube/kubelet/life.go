@@ -22,6 +22,7 @@ var crashBackoff = control.Backoff{First: 10 * time.Second, Max: 5 * time.Minute
 func (k *Kubelet) accept(w *worker) {
 	ready := podstate.Condition(w.pod, corev1.PodReady)
 	switch {
+	case !k.attach(w):
 	case w.dumped && ready != nil && ready.Status != corev1.ConditionTrue:
 		w.stage = stuck
 	case w.dumped && ready != nil && w.pod.Status.Phase == corev1.PodRunning:
@@ -47,6 +48,9 @@ func (k *Kubelet) rejectOrStart(w *worker) {
 }
 
 func (k *Kubelet) runContainers(w *worker) {
+	if !k.attach(w) {
+		return
+	}
 	wait := k.loop.Latency(probeDelay(w.pod))
 	k.reportStarted(w, wait == 0)
 	w.since = k.loop.Elapsed()

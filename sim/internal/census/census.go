@@ -41,6 +41,8 @@ type Cluster struct {
 	cluster *world.Cluster
 	pods    map[types.UID]*podState
 	waiting map[*podState]struct{}
+	// blocked are bound pods that their kubelet cannot start.
+	blocked map[*podState]struct{}
 	nodes   map[string]*nodeState
 
 	owners    map[types.UID]*owner
@@ -65,7 +67,7 @@ type Cluster struct {
 func newCluster(cluster *world.Cluster) *Cluster {
 	c := &Cluster{
 		cluster: cluster, pods: map[types.UID]*podState{}, waiting: map[*podState]struct{}{}, nodes: map[string]*nodeState{},
-		owners: map[types.UID]*owner{}, workloads: map[WorkloadID]*workload{}, named: map[string][]*workload{},
+		blocked: map[*podState]struct{}{}, owners: map[types.UID]*owner{}, workloads: map[WorkloadID]*workload{}, named: map[string][]*workload{},
 	}
 	c.declareFigures(cluster.Figures)
 	c.observeOwners()

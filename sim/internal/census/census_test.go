@@ -67,3 +67,22 @@ events: [{at: 1m, delete: {kind: Deployment, name: web}}]`)
 	assert.Empty(t, run.Report.Summary.Members["workloads"].Members)
 	assert.Zero(t, run.Int("requested", "cpuMillis")+run.Int("pods", "running")+run.Int("evictions", "total"))
 }
+
+func TestAReplacementWaitsForADiskOnADeadNode(t *testing.T) {
+	const scenario = `
+duration: 30m
+nodePools: [{name: n, allocatable: {cpu: 2, memory: 8Gi}, count: 1}]
+objects:
+  - {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}
+workloads: [{name: wiki, podSpec: {volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]}}]
+events:
+  - {at: 0s, addNodes: {pool: n}}
+  - {name: failure, at: 5m, failNodes: {names: [n-0]}}`
+	stuck := runtest.Run(t, scenario)
+	assert.Zero(t, stuck.Int("workloads", "default/wiki", "ready"))
+	assert.Contains(t, stuck.Section("evictions").Tables[0].Rows[0][6].String(), "claim data is still attached to node n-0")
+	assert.Equal(t, []string{"1 pod had a node but could not start."}, stuck.Section("pending").Findings)
+
+	assert.Equal(t, 1, runtest.Run(t, scenario, "events.failure.failNodes.for=20m").Int("workloads", "default/wiki", "ready"))
+	assert.Equal(t, 1, runtest.Run(t, scenario, "objects.data.spec.accessModes=[ReadWriteMany]").Int("workloads", "default/wiki", "ready"))
+}

@@ -139,6 +139,11 @@ func (c *Cluster) advance(p *podState, next stage) {
 	} else if !takesRoom && p.node != nil {
 		c.leaveNode(p)
 	}
+	if next == starting && obstacle(p.pod) != "" {
+		c.blocked[p] = struct{}{}
+	} else {
+		delete(c.blocked, p)
+	}
 	c.updateServing(p)
 }
 
@@ -195,6 +200,14 @@ func condition(pod *corev1.Pod, kind corev1.PodConditionType) *corev1.PodConditi
 		}
 	}
 	return nil
+}
+
+// obstacle is the kubelet's reason for not starting the pod, if it gave one.
+func obstacle(pod *corev1.Pod) string {
+	if containers := condition(pod, corev1.ContainersReady); containers != nil && containers.Status == corev1.ConditionFalse {
+		return containers.Message
+	}
+	return ""
 }
 
 // refusal is the scheduler's reason for not placing the pod, if it gave one.

@@ -51,9 +51,11 @@ func (c *Cluster) pendingGroups() []*pendingGroup {
 func (c *Cluster) groupPending() []*pendingGroup {
 	var groups []*pendingGroup
 	byReason := map[[2]string]*pendingGroup{}
-	for _, p := range slices.SortedFunc(maps.Keys(c.waiting), func(a, b *podState) int {
+	pods := slices.AppendSeq(slices.Collect(maps.Keys(c.waiting)), maps.Keys(c.blocked))
+	slices.SortFunc(pods, func(a, b *podState) int {
 		return cmp.Or(cmp.Compare(a.createdAt, b.createdAt), cmp.Compare(a.ref, b.ref))
-	}) {
+	})
+	for _, p := range pods {
 		key := [2]string{p.pod.Namespace + "/" + p.pod.Name, whyPending(p.pod)}
 		if p.owner != nil {
 			key[0] = p.owner.workload.key
@@ -68,7 +70,7 @@ func (c *Cluster) groupPending() []*pendingGroup {
 }
 
 func whyPending(pod *corev1.Pod) string {
-	return cmp.Or(refusal(pod), "the scheduler has not tried it yet")
+	return cmp.Or(refusal(pod), obstacle(pod), "the scheduler has not tried it yet")
 }
 
 func (c *Cluster) pendingSection() record.Section {
@@ -79,6 +81,9 @@ func (c *Cluster) pendingSection() record.Section {
 	}
 	if len(c.waiting) > 0 {
 		section.Findings = []string{fmt.Sprintf("%s had no node at the end.", record.Counted(len(c.waiting), "pod"))}
+	}
+	if len(c.blocked) > 0 {
+		section.Findings = append(section.Findings, fmt.Sprintf("%s had a node but could not start.", record.Counted(len(c.blocked), "pod")))
 	}
 	section.Tables = []record.Table{table}
 	return section
@@ -141,7 +146,7 @@ func (c *Cluster) outcome(e *Eviction) string {
 	case e.successor != nil && e.successor.stage == pending:
 		return "Pending: " + whyPending(e.successor.pod)
 	case e.successor != nil && e.successor.stage.active():
-		return "its replacement is not ready"
+		return strings.TrimSuffix("its replacement is not ready: "+obstacle(e.successor.pod), ": ")
 	case e.successor != nil:
 		return "its replacement ended before it was ready"
 	case e.Workload.Kind == "":

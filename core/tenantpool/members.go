@@ -67,7 +67,7 @@ func (c *Controller) shelve(m *member) {
 	if m.state != Pending {
 		c.overdue.Remove(m)
 	} else if _, planned := c.overdue.When(m); !planned {
-		c.overdue.Set(m, m.pendingSince.Add(c.PendingTimeout.Std()))
+		c.overdue.Set(m, m.PendingSince().Add(c.PendingTimeout.Std()))
 	}
 }
 
@@ -117,7 +117,13 @@ func (c *Controller) takeInSightings() {
 		case m != nil:
 			c.follow(m, s.pod)
 		case !c.deleted[s.name]:
-			c.follow(c.enrol(s.name, s.pod.CreationTimestamp.Time, true), s.pod)
+			m = c.enrol(s.name, s.pod.CreationTimestamp.Time, true)
+			if s.pod.Status.PodIP != "" {
+				// It has not been pending since birth, and nothing says since when.
+				m.pendingSince = c.now()
+				c.overdue.Set(m, c.now().Add(c.PendingTimeout.Std()))
+			}
+			c.follow(m, s.pod)
 		}
 	}
 	clear(c.sightings)

@@ -67,7 +67,7 @@ func (p *Pod) DNSName() string {
 	if p.ip == "" {
 		return ""
 	}
-	return strings.NewReplacer(".", "-", ":", "-").Replace(p.ip) + "." + p.Namespace + ".pod.cluster.local"
+	return strings.ReplaceAll(p.ip, ".", "-") + "." + p.Namespace + ".pod.cluster.local"
 }
 
 // Tenants lists the main tenant and then the guests, the longest-standing first. It is read-only.

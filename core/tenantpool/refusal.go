@@ -21,6 +21,7 @@ const (
 	CoolingDown
 	InvalidWindow
 	TooBusy
+	OutOfMemory
 	obstacles
 )
 
@@ -28,7 +29,7 @@ const (
 type Refusal struct {
 	Obstacle Obstacle
 	Pod      string
-	// Have and Limit are tenants, nanoseconds, samples or millicores, as the obstacle has it.
+	// Have and Limit are tenants, nanoseconds, samples, millicores or kills, as the obstacle has it.
 	Have, Limit int64
 }
 
@@ -51,6 +52,8 @@ func (r Refusal) String() string {
 		return fmt.Sprintf("%s has %d good samples, and needs %d with none missing", r.Pod, r.Have, r.Limit)
 	case TooBusy:
 		return fmt.Sprintf("%s uses %dm of CPU, over the limit of %dm", r.Pod, r.Have, r.Limit)
+	case OutOfMemory:
+		return fmt.Sprintf("%s has OOM kills in its window: %d", r.Pod, r.Have)
 	}
 	return "nothing is in the way"
 }
@@ -93,6 +96,8 @@ func (p *Pod) isQuiet(rested time.Duration, cooldown units.Duration, cpuLimit un
 		return Refusal{Obstacle: NotUsable, Pod: p.Name}
 	case cooldown > 0 && rested < cooldown.Std():
 		return Refusal{CoolingDown, p.Name, int64(rested), int64(cooldown)}
+	case w.oomKills > 0: // it uses little CPU only because it keeps dying
+		return Refusal{OutOfMemory, p.Name, w.oomKills, 0}
 	case !w.Valid():
 		return Refusal{InvalidWindow, p.Name, int64(len(w.samples) - w.missing), int64(w.needed())}
 	case w.MeanCPU() > limit:

@@ -12,9 +12,9 @@ type Sample struct {
 // Window holds a pod's latest samples.
 type Window struct {
 	// samples are oldest first, and fill their capacity at most.
-	samples []Sample
-	missing int
-	cpuSum  int64
+	samples          []Sample
+	missing          int
+	cpuSum, oomKills int64
 }
 
 // NewWindow returns an empty window with room for size samples.
@@ -31,6 +31,7 @@ func (w *Window) Add(sample Sample) {
 }
 
 func (w *Window) count(sample *Sample, sign int) {
+	w.oomKills += int64(sign) * sample.OOMKills
 	if w.cpuSum += int64(sign) * sample.CPUMillis; sample.Missing {
 		w.missing += sign
 	}

@@ -22,6 +22,7 @@ tenants:
 controllers:
   tenantPool:
     warm: 4
+    share: {cpuLimit: 0.3, maxTenants: 4}
     pod: {cpu: 8, memory: 32Gi, pool: compute}
 
 expect:

@@ -39,7 +39,7 @@ func (j journal) Lent(loan tenantpool.Loan, first bool) {
 
 func (j journal) Assigned(loan tenantpool.Loan) {
 	t := j.byName[loan.Tenant.Name]
-	entry := record.Entry{Kind: GotPod, Subject: t.ref, Reason: string(loan.Source), Message: loan.Pod.Name}
+	entry := record.Entry{Kind: GotPod, Subject: t.ref, Reason: string(loan.Source), Message: loan.Pod.Name + " at " + loan.Pod.DNSName()}
 	switch loan.Source {
 	case tenantpool.Cold:
 		entry.Cause = refOf(loan.Pod)

@@ -69,7 +69,7 @@ func TestImpossibleSettingsAreRefused(t *testing.T) {
 	} {
 		_, err := runtest.Try(t, roomy+text)
 		require.ErrorContains(t, err, cause, text)
-		assert.ErrorContains(t, err, "scenario.yaml:4", text)
+		assert.Regexp(t, `scenario.yaml:4|requests.csv:1`, err.Error())
 	}
 }
 

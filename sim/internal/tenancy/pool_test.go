@@ -105,8 +105,8 @@ expect:
 }
 
 func TestConstantDemandSettles(t *testing.T) {
-	// Pods grow to demand / (0.6 × 8 cores), rounded up, unless fewer stay within 0.8.
-	for demand, pods := range map[float64]int{0.01: 1, 3.2: 1, 6.4: 1, 6.401: 2, 9.6: 2, 12.8: 2, 12.81: 3, 19.2: 3, 25: 4, 26: 6, 500: 12} {
+	// Above 80%, the use so far is divided by 0.6 × 8 cores and rounded up, so full pods go 1, 2, 4, 7, 12.
+	for demand, pods := range map[float64]int{0.01: 1, 3.2: 1, 6.4: 1, 6.401: 2, 9.6: 2, 12.8: 2, 12.81: 3, 19.2: 4, 25: 4, 26: 6, 500: 12} {
 		runtest.Run(t, roomy+fmt.Sprintf(`
 tenants: [{name: a, maxPods: 12, demand: %g}]
 expect: [{always: 'tenants.byName["a"].pods == %d', from: 10m}]

@@ -47,7 +47,7 @@ func Install(w *world.World, pods *census.System, objects *intake.System, schedu
 			Cluster: wc, census: pods.Of(wc), ledger: used.Of(wc), schedulers: schedulers,
 			scorer: scenarios.OrDefault(sections.NodeScorer), evictor: scenarios.OrDefault(sections.Evictor),
 		}
-		if c.scorer.Off() {
+		if c.declareFigures(); c.scorer.Off() {
 			continue
 		}
 		c.follow()

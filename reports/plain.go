@@ -54,7 +54,7 @@ func Cell(column string, value record.Value) string {
 	case value.String() == "":
 		return "-"
 	case isNumber && isDuration(column):
-		return duration(number)
+		return record.FormatSeconds(number)
 	case isNumber && number != float64(int64(number)):
 		return rounded(number)
 	}
@@ -65,14 +65,6 @@ func Cell(column string, value record.Value) string {
 func isDuration(column string) bool {
 	lower := strings.ToLower(column)
 	return !isPath(column) && strings.HasSuffix(lower, "seconds") && !strings.HasSuffix(lower, "coreseconds") && !strings.HasSuffix(lower, "endpointseconds")
-}
-
-// duration drops the fraction of a second once there are minutes.
-func duration(seconds float64) string {
-	if seconds >= 60 {
-		seconds = float64(int64(seconds + 0.5))
-	}
-	return record.FormatSeconds(seconds)
 }
 
 // rounded keeps two decimals, or three digits of a number below 1.

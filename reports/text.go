@@ -35,16 +35,22 @@ type textPage struct {
 	rows int
 	full bool
 	cut  bool
+	// indented says that the last section had more than its heading.
+	indented bool
 }
 
 func (p *textPage) line(format string, args ...any) { fmt.Fprintf(p, format+"\n", args...) }
 
 func (p *textPage) write(report *record.Report) {
-	p.line("%s  %s: %s (%s simulated, seed %d)", Verdict(report.Passed), Title(report), Tally(report), duration(report.Seconds), report.Seed)
+	p.line("%s  %s: %s (%s simulated, seed %d)", Verdict(report.Passed), Title(report), Tally(report), record.FormatSeconds(report.Seconds), report.Seed)
 	p.expectations(report)
 	p.line("\nAt the end: %s.", Closing(report))
-	for _, section := range report.Sections {
-		p.section(section)
+	for _, first := range []bool{true, false} {
+		for _, section := range report.Sections {
+			if leads(section) == first {
+				p.section(section)
+			}
+		}
 	}
 	p.list("Warnings", report.Warnings, max(3, p.rows/2))
 	p.notes("Assumed", report.Assumed)
@@ -87,9 +93,10 @@ func (p *textPage) section(section record.Section) {
 	}
 	findings := section.Findings[:min(len(section.Findings), max(1, rows))]
 	p.cut = p.cut || len(findings) < len(section.Findings)
-	if rows > 0 {
+	if rows > 0 || p.indented {
 		p.line("")
 	}
+	p.indented = rows > 0
 	heading := SectionTitle(section) + ":"
 	if len(findings) > 0 {
 		heading += " " + Printable(findings[0])

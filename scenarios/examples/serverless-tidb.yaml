@@ -30,6 +30,7 @@ clusters:
       - {name: gateway, namespace: tidb, replicas: 9, cpu: 500m, memory: 512Mi, pool: front}
 
     objects: &objects
+      - {apiVersion: v1, kind: Namespace, metadata: {name: tidb}}
       - apiVersion: pingcap.com/v1alpha1
         kind: TidbCluster
         metadata:
@@ -40,8 +41,9 @@ clusters:
           schedulerName: tidb-scheduler
           nodeSelector: {role: storage}
           tolerations: [{key: dedicated, value: storage}]
-          pd: {replicas: 3, requests: {cpu: 1, memory: 4Gi, storage: 10Gi}}
-          tikv: {replicas: 3, recoverFailover: true, requests: {cpu: 4, memory: 16Gi, storage: 500Gi}}
+          # With one member a zone, a replacement would have nowhere to go.
+          pd: {replicas: 3, maxFailoverCount: 0, requests: {cpu: 1, memory: 4Gi, storage: 10Gi}}
+          tikv: {replicas: 3, maxFailoverCount: 0, requests: {cpu: 4, memory: 16Gi, storage: 500Gi}}
       - apiVersion: v1
         kind: Service
         metadata: {name: gateway, namespace: tidb}

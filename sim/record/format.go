@@ -11,8 +11,12 @@ import (
 )
 
 // FormatSeconds writes a length of time as a scenario would: 1h30m, 5m52s, 2.5s.
+// From a minute on, it is rounded to the second.
 func FormatSeconds(seconds float64) string {
 	rest := time.Duration(math.Round(seconds*1000)) * time.Millisecond
+	if rest > time.Minute {
+		rest = rest.Round(time.Second)
+	}
 	var text strings.Builder
 	for _, unit := range []struct {
 		length time.Duration

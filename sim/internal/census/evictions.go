@@ -38,10 +38,11 @@ type Eviction struct {
 	// Replacement and Destination are empty until a new pod is made, and bound.
 	Replacement, Destination string
 
-	downSince   time.Duration
-	recovered   bool
-	recoveredAt time.Duration
-	successor   *podState
+	downSince time.Duration
+	// recovered is set once it is over: a replacement served, or was unwanted.
+	recovered, unwanted bool
+	recoveredAt         time.Duration
+	successor           *podState
 	// earlier is an eviction whose replacement was this pod, which never served.
 	earlier *Eviction
 }
@@ -76,6 +77,7 @@ func (c *Cluster) Replaces(pod *corev1.Pod) *Eviction {
 func (c *Cluster) noteLeaving(p *podState) {
 	disruption := condition(p.pod, corev1.DisruptionTarget)
 	if disruption == nil || disruption.Status != corev1.ConditionTrue || p.node == nil {
+		c.noteUnserved(p)
 		return
 	}
 	e := &Eviction{
@@ -107,6 +109,21 @@ func (c *Cluster) noteLeaving(p *podState) {
 		entry.Cause = record.Node(e.Node)
 	}
 	c.record(p, entry)
+}
+
+// noteUnserved follows up an eviction whose replacement goes before it has served.
+// One that failed will be replaced in turn; one that was deleted is not wanted.
+func (c *Cluster) noteUnserved(p *podState) {
+	switch e := p.replaces; {
+	case e == nil || e.recovered:
+	case stageOf(p.pod) == finished && p.owner != nil:
+		p.owner.workload.unreplaced = append(p.owner.workload.unreplaced, e)
+	default:
+		for earlier := e; earlier != nil && !earlier.recovered; earlier = earlier.earlier {
+			earlier.unwanted = true
+		}
+		e.recover(c.now())
+	}
 }
 
 func (c *Cluster) count(e *Eviction) {

@@ -100,7 +100,6 @@ func (c *Cluster) evictionSection() record.Section {
 	}
 	// Those that never came back matter most, so they lead.
 	lost := slices.DeleteFunc(slices.Clone(c.evictions), func(e *Eviction) bool { return e.recovered })
-	var longest time.Duration
 	add := func(e *Eviction) {
 		table.Add(seconds(e.At), record.Text(e.Namespace+"/"+e.Pod), record.Text(e.Cause), record.Text(e.Node),
 			record.Text(e.Destination), seconds(e.Downtime(c.now())), record.Text(c.outcome(e)))
@@ -111,14 +110,13 @@ func (c *Cluster) evictionSection() record.Section {
 	for _, e := range c.evictions {
 		if e.recovered {
 			add(e)
-			longest = max(longest, e.Downtime(c.now()))
 		}
 	}
-	section.Findings, section.Tables = []string{c.evictionFinding(len(lost), longest)}, []record.Table{table}
+	section.Findings, section.Tables = []string{c.evictionFinding(len(lost))}, []record.Table{table}
 	return section
 }
 
-func (c *Cluster) evictionFinding(lost int, longest time.Duration) string {
+func (c *Cluster) evictionFinding(lost int) string {
 	var counts []string
 	for _, cause := range causes {
 		if n := c.byCause[cause].Value(); n > 0 {
@@ -126,8 +124,17 @@ func (c *Cluster) evictionFinding(lost int, longest time.Duration) string {
 		}
 	}
 	finding := fmt.Sprintf("%s (%s).", record.Counted(len(c.evictions), "eviction"), strings.Join(counts, ", "))
-	if back := len(c.evictions) - lost; back > 0 {
+	back, longest := 0, time.Duration(0)
+	for _, e := range c.evictions {
+		if e.recovered && !e.unwanted {
+			back, longest = back+1, max(longest, e.Downtime(c.now()))
+		}
+	}
+	if back > 0 {
 		finding += fmt.Sprintf(" %d came back, within %s.", back, record.FormatSeconds(longest.Seconds()))
+	}
+	if unwanted := len(c.evictions) - back - lost; unwanted > 0 {
+		finding += fmt.Sprintf(" %d stopped being needed.", unwanted)
 	}
 	if lost > 0 {
 		finding += fmt.Sprintf(" %d did not come back.", lost)
@@ -139,6 +146,8 @@ func (c *Cluster) evictionFinding(lost int, longest time.Duration) string {
 func (c *Cluster) outcome(e *Eviction) string {
 	workload := c.workloads[e.Workload]
 	switch {
+	case e.unwanted:
+		return "its replacement was deleted before it was ready"
 	case e.recovered && e.Repeat:
 		return "a repeat"
 	case e.recovered:

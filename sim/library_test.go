@@ -11,11 +11,11 @@ import (
 	"github.com/fleetsim/fleetsim/sim/batch"
 )
 
-// Every example and incident meets its expectations, and does so the same way twice.
+// Every example, incident and regression meets its expectations, and does so the same way twice.
 // The second run also shows that no controller writes into a shared object.
 func TestLibrary(t *testing.T) {
 	unchanged := func(doc *scenarios.Document) (*scenarios.Document, error) { return doc, nil }
-	for _, job := range batch.Plan(t.Context(), scenarios.Find("../scenarios/examples", "../scenarios/incidents"), unchanged, sim.Options{}) {
+	for _, job := range batch.Plan(t.Context(), scenarios.Find("../scenarios/examples", "../scenarios/incidents", "../scenarios/regressions"), unchanged, sim.Options{}) {
 		t.Run(job.Label, func(t *testing.T) {
 			t.Parallel()
 			report, err := job.Run(t.Context(), sim.Options{})

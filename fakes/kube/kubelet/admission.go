@@ -14,18 +14,18 @@ import (
 )
 
 // refusal says why the kubelet will not run a pod, or is nil. What a scheduler has
-// checked is not checked again.
+// checked is checked again only on a node where it may have missed a pod.
 func (k *Kubelet) refusal(w *worker) *ending {
 	pod, node := w.pod, w.machine.node
 	if w.machine.shutdown.Active() {
 		return rejected("NodeShutdown", "Pod was rejected as the node is shutting down.")
 	}
-	if !w.direct || w.dumped || podstate.Static(pod) {
+	if !w.unchecked || podstate.Static(pod) {
 		return nil
 	}
 	var neighbours []*corev1.Pod
 	for _, other := range k.workersOn(w.machine) {
-		if waiting := other.direct && !other.dumped && other.stage <= refused; !waiting && !podstate.Finished(other.pod) {
+		if waiting := other.unchecked && other.stage <= refused; !waiting && !podstate.Finished(other.pod) {
 			neighbours = append(neighbours, other.pod)
 		}
 	}

@@ -72,14 +72,14 @@ type worker struct {
 	pod     *corev1.Pod // nil once it is gone
 	machine *machine
 	stage   stage
-	// direct is set if the pod named its node itself, so that no scheduler checked it.
-	direct  bool
-	dumped  bool
-	crashes int32 // in a row
-	starts  int32
-	since   time.Duration // when it arrived, or its containers last started
-	timer   *kernel.Timer
-	disks   []*disk
+	// unchecked is set if the pod named its node itself, or may have raced one that did.
+	unchecked bool
+	dumped    bool
+	crashes   int32 // in a row
+	starts    int32
+	since     time.Duration // when it arrived, or its containers last started
+	timer     *kernel.Timer
+	disks     []*disk
 }
 
 // New starts the kubelets. It is for package kube to call.
@@ -117,13 +117,23 @@ func (k *Kubelet) seePod(old, pod *corev1.Pod) {
 	default:
 		w := k.workers[pod.UID]
 		if w == nil {
-			w = &worker{machine: k.machine(pod.Spec.NodeName), direct: old == nil, since: k.loop.Elapsed()}
-			w.dumped = w.direct && (pod.Status.Phase == corev1.PodRunning || len(pod.Status.Conditions) > 0)
+			w = k.newWorker(pod, old == nil)
 			k.workers[pod.UID] = w
 		}
 		w.pod = pod
 		k.podQueue.Add(w)
 	}
+}
+
+// newWorker is told whether the pod came with its node's name in it.
+func (k *Kubelet) newWorker(pod *corev1.Pod, direct bool) *worker {
+	w := &worker{machine: k.machine(pod.Spec.NodeName), since: k.loop.Elapsed()}
+	w.dumped = direct && (pod.Status.Phase == corev1.PodRunning || len(pod.Status.Conditions) > 0)
+	w.unchecked = !w.dumped && (direct || w.machine.bypassed)
+	if direct && !k.loop.Settling() && !podstate.Static(pod) {
+		w.machine.bypassed = true
+	}
+	return w
 }
 
 // write changes the worker's pod without waking the worker.

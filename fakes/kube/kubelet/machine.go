@@ -17,6 +17,7 @@ type machine struct {
 	off      bool
 	booted   bool // it has come on, and not yet said so
 	awaited  bool // pods named it before it had a Node
+	bypassed bool // a pod has named it since time 0, which a lagging scheduler may not know
 	shutdown *kernel.Timer
 }
 

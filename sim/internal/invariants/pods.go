@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fleetsim/fleetsim/core/units"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 	"github.com/fleetsim/fleetsim/scenarios"
 	"github.com/fleetsim/fleetsim/sim/internal/requests"
@@ -36,6 +37,8 @@ type checker struct {
 type nodeUse struct {
 	pods    int64
 	amounts requests.Amounts
+	// unseenUntil is when the scheduler's cache shows the last pod that it did not bind itself.
+	unseenUntil *time.Duration
 }
 
 // Install must come before any object is stored.
@@ -80,10 +83,16 @@ func (c *checker) seePod(old, pod *corev1.Pod) {
 		c.use(old, -1)
 	case is && !was:
 		c.use(pod, +1)
-		if old != nil && c.world.Kernel.Running() == "scheduler" {
+		if k := c.world.Kernel; old != nil && k.Running() == "scheduler" {
 			c.checkRoom(pod)
+		} else if !k.Settling() {
+			c.used[pod.Spec.NodeName].unseenUntil = new(k.Elapsed() + c.cacheLag())
 		}
 	}
+}
+
+func (c *checker) cacheLag() time.Duration {
+	return c.world.Scenario.Backends.Kubernetes.CacheLag.Std()
 }
 
 func (c *checker) use(pod *corev1.Pod, sign int64) {
@@ -104,6 +113,9 @@ func (c *checker) checkRoom(pod *corev1.Pod) {
 	if node == nil {
 		return // a lagging scheduler may bind to a node that has just gone
 	}
+	if use.unseenUntil != nil && c.world.Kernel.Elapsed() <= *use.unseenUntil {
+		return // or race a pod that named its node, which is for the kubelet to settle
+	}
 	var short []corev1.ResourceName
 	if use.pods > node.Status.Allocatable.Pods().Value() {
 		short = append(short, corev1.ResourcePods)
@@ -118,13 +130,14 @@ func (c *checker) checkRoom(pod *corev1.Pod) {
 	}
 }
 
-// patience is longer than any wait of the scheduler or the pod garbage collector.
-const patience = 10 * time.Minute
+// longestWait is longer than any wait of the scheduler or the pod garbage collector.
+const longestWait = 10 * time.Minute
 
 // findLost looks for pods that nobody is looking after.
 func (c *checker) findLost() {
-	k := c.world.Kernel
-	if k.Elapsed() <= patience || slices.ContainsFunc(c.world.Scenario.Events, stopsControllers) {
+	k, patience := c.world.Kernel, longestWait+2*c.cacheLag() // a restarted scheduler waits for its cache
+	recent := func(e scenarios.Event) bool { return stopsControllersAfter(e, k.Elapsed()-patience) }
+	if k.Elapsed() <= patience || slices.ContainsFunc(c.world.Scenario.Events, recent) {
 		return
 	}
 	for _, pod := range c.pods.List() {
@@ -140,8 +153,19 @@ func (c *checker) findLost() {
 	}
 }
 
-func stopsControllers(e scenarios.Event) bool {
-	return e.FailCluster != nil || e.RestartController != nil || e.APIFault != nil
+func stopsControllersAfter(e scenarios.Event, at time.Duration) bool {
+	var length *units.Duration
+	switch {
+	case e.FailCluster != nil:
+		length = e.FailCluster.For
+	case e.RestartController != nil:
+		length = &e.RestartController.For
+	case e.APIFault != nil:
+		length = e.APIFault.For
+	default:
+		return false
+	}
+	return length == nil || e.Every > 0 || (e.At+*length).Std() > at
 }
 
 func hasVerdict(pod *corev1.Pod) bool {

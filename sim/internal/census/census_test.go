@@ -86,3 +86,16 @@ events:
 	assert.Equal(t, 1, runtest.Run(t, scenario, "events.failure.failNodes.for=20m").Int("workloads", "default/wiki", "ready"))
 	assert.Equal(t, 1, runtest.Run(t, scenario, "objects.data.spec.accessModes=[ReadWriteMany]").Int("workloads", "default/wiki", "ready"))
 }
+
+func TestDowntimeEndsWhenThePodIsNoLongerNeeded(t *testing.T) {
+	run := runtest.Run(t, `
+duration: 1h
+nodePools: [{name: n, allocatable: {cpu: 1, memory: 8Gi}, count: 2}]
+workloads: [{name: web, replicas: 2, cpu: 1}]
+events:
+  - {at: 1m, drainNodes: {names: [n-0]}}
+  - {at: 11m, scale: {workload: web, replicas: 1}}`)
+	section := run.Section("evictions")
+	assert.Equal(t, []string{"1 eviction (1 drain). 1 stopped being needed."}, section.Findings)
+	assert.Equal(t, record.Int(600), section.Tables[0].Rows[0][5])
+}

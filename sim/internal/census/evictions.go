@@ -56,9 +56,9 @@ func (e *Eviction) Downtime(now time.Duration) time.Duration {
 	return now - e.downSince
 }
 
-func (e *Eviction) recover(now time.Duration) {
+func (e *Eviction) end(now time.Duration, unwanted bool) {
 	for ; e != nil && !e.recovered; e = e.earlier {
-		e.recovered, e.recoveredAt, e.successor = true, now, nil
+		e.recovered, e.unwanted, e.recoveredAt, e.successor = true, unwanted, now, nil
 	}
 }
 
@@ -101,7 +101,7 @@ func (c *Cluster) noteLeaving(p *podState) {
 		}
 	}
 	if p.owner != nil {
-		p.owner.workload.unreplaced = append(p.owner.workload.unreplaced, e)
+		p.owner.workload.await(e, c.now())
 	}
 	c.count(e)
 	entry := record.Entry{Kind: record.PodEvicted, Reason: e.Cause, Message: disruption.Message}
@@ -117,12 +117,9 @@ func (c *Cluster) noteUnserved(p *podState) {
 	switch e := p.replaces; {
 	case e == nil || e.recovered:
 	case stageOf(p.pod) == finished && p.owner != nil:
-		p.owner.workload.unreplaced = append(p.owner.workload.unreplaced, e)
+		p.owner.workload.await(e, c.now())
 	default:
-		for earlier := e; earlier != nil && !earlier.recovered; earlier = earlier.earlier {
-			earlier.unwanted = true
-		}
-		e.recover(c.now())
+		e.end(c.now(), true)
 	}
 }
 
@@ -158,9 +155,28 @@ func (c *Cluster) causeOf(p *podState, reason string) string {
 	return cmp.Or(p.node.blame, NodeFailure)
 }
 
+// await keeps an eviction for the workload's next new pod.
+func (w *workload) await(e *Eviction, now time.Duration) {
+	w.closeUnwanted(now)
+	w.unreplaced, w.changedAt = append(w.unreplaced, e), now
+}
+
+// closeUnwanted ends the evictions that a workload did not replace because it had
+// all the pods it wanted. It waits for the instant to pass, as a replacement may come in it.
+func (w *workload) closeUnwanted(now time.Duration) {
+	if len(w.unreplaced) == 0 || now == w.changedAt || w.entry == nil || w.entry.degraded.Level() > 0 {
+		return
+	}
+	for _, e := range w.unreplaced {
+		e.end(w.changedAt, true)
+	}
+	w.unreplaced = nil
+}
+
 // claimEviction picks the eviction that a new pod answers. A StatefulSet's pod
 // answers only its namesake's.
-func (w *workload) claimEviction(pod *corev1.Pod) *Eviction {
+func (w *workload) claimEviction(pod *corev1.Pod, now time.Duration) *Eviction {
+	w.closeUnwanted(now)
 	at := 0
 	if w.id.Kind == "StatefulSet" {
 		at = slices.IndexFunc(w.unreplaced, func(e *Eviction) bool { return e.Pod == pod.Name })

@@ -95,7 +95,7 @@ func (c *Cluster) addPod(pod *corev1.Pod) {
 	entry := record.Entry{Kind: record.PodCreated}
 	if p.owner != nil {
 		entry.Cause = p.owner.workload.ref
-		if p.replaces = p.owner.workload.claimEviction(pod); p.replaces != nil {
+		if p.replaces = p.owner.workload.claimEviction(pod, c.now()); p.replaces != nil {
 			p.replaces.Replacement, p.replaces.successor = pod.Name, p
 			p.replaces.Destination = pod.Spec.NodeName
 			entry.Cause, entry.Reason = record.Pod(pod.Namespace, p.replaces.Pod), "Replacement"
@@ -175,7 +175,7 @@ func (c *Cluster) updateServing(p *podState) {
 	if p.serving = serving; serving {
 		c.addToOwner(p.owner, tally{ready: 1})
 		c.record(p, record.Entry{Kind: record.PodReady})
-		p.replaces.recover(c.now())
+		p.replaces.end(c.now(), false)
 	} else {
 		c.addToOwner(p.owner, tally{ready: -1})
 		p.downSince = c.now()

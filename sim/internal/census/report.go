@@ -98,6 +98,9 @@ func (c *Cluster) evictionSection() record.Section {
 		Name: "evictions", Title: "Evictions",
 		Columns: []string{"atSeconds", "pod", "cause", "from", "to", "downtimeSeconds", "note"},
 	}
+	for _, w := range c.workloads {
+		w.closeUnwanted(c.now())
+	}
 	// Those that never came back matter most, so they lead.
 	lost := slices.DeleteFunc(slices.Clone(c.evictions), func(e *Eviction) bool { return e.recovered })
 	add := func(e *Eviction) {
@@ -147,7 +150,7 @@ func (c *Cluster) outcome(e *Eviction) string {
 	workload := c.workloads[e.Workload]
 	switch {
 	case e.unwanted:
-		return "its replacement was deleted before it was ready"
+		return "no longer needed"
 	case e.recovered && e.Repeat:
 		return "a repeat"
 	case e.recovered:

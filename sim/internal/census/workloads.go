@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -38,6 +39,7 @@ type workload struct {
 	entry *workloadEntry
 	// unreplaced are its evictions that no new pod has answered yet, oldest first.
 	unreplaced []*Eviction
+	changedAt  time.Duration
 }
 
 // workloadEntry is one key of the figures. Kinds that share a name share it.
@@ -76,6 +78,8 @@ func (c *Cluster) leaveWorkload(w *workload) {
 }
 
 func (c *Cluster) addToWorkload(w *workload, sign int64, delta tally) {
+	w.closeUnwanted(c.now())
+	w.changedAt = c.now()
 	var before tally
 	if w.entry != nil {
 		before = w.tally.shown()

@@ -22,6 +22,7 @@ type Cluster struct {
 
 // history is what the evictor keeps about a node.
 type history struct {
+	home *home
 	// limits are the most that it may use without being above a threshold.
 	limits load.Amounts
 	// leaving is the usage of evicted pods that its sample still holds, and
@@ -59,7 +60,8 @@ type evictor struct {
 	search search
 	// The lists of a relief are kept, to be used again. cooling holds the pods
 	// that only a cooldown holds back.
-	candidates, left, cooling []candidate
+	candidates    []candidate
+	left, cooling []*candidate
 }
 
 // Run acts on each new status of the NodeScore, until ctx ends.
@@ -80,7 +82,9 @@ func Run(ctx context.Context, env control.Env, cluster Cluster, config Config, o
 }
 
 func (e *evictor) watch(ctx context.Context) (err error) {
-	e.nodes, err = load.WatchNodes(ctx, e.env.Watcher, e.Metrics, func(n *node) { n.State.limits = e.policy.Limits(n.Allocatable) })
+	e.nodes, err = load.WatchNodes(ctx, e.env.Watcher, e.Metrics, func(n *node) {
+		n.State.home, n.State.limits = e.pods.homeOn(n.Name), e.policy.Limits(n.Allocatable)
+	})
 	if err != nil {
 		return err
 	}

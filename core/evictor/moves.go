@@ -20,10 +20,12 @@ type move struct {
 // longestWait is how long room is kept for a replacement that does not come.
 const longestWait = 10 * time.Minute
 
-func (e *evictor) addMove(c candidate, from, to *node) {
+func (e *evictor) addMove(c *candidate, from, to *node) {
 	now := e.env.Clock.Now()
 	m := &move{usage: c.usage, workload: c.workload, from: from, evictedAt: now}
-	if e.pods.byKey[c.key] != c.resident {
+	if card := c.card(); card != nil {
+		card.leaving = true
+	} else {
 		m.stoppedAt = now // it went while the call was on its way
 	}
 	from.State.leaving.Add(c.usage, 1)

@@ -1,6 +1,7 @@
 package evictor
 
 import (
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -15,25 +16,48 @@ import (
 	"github.com/fleetsim/fleetsim/core/podkind"
 )
 
-// resident is a running pod. It holds what a round asks of every pod on a hot
-// node, as reading that from the objects would be most of the evictor's cost.
+// resident is a running pod.
 type resident struct {
-	key types.NamespacedName
-	// workload is nil for a pod that nothing would bring back on another node.
-	workload    *workload
-	priority    int32
-	terminating bool
+	pod  *corev1.Pod
+	home *home
 	// evicted is its move, if the evictor has evicted it.
 	evicted *move
-	pod     *corev1.Pod
+}
+
+// home is the running pods of one node name.
+type home struct {
+	cards     []card
+	requested load.Amounts
+}
+
+// card is what a round asks of every pod on a hot node. A node's cards lie side by
+// side, as reading from the objects would be most of the evictor's cost.
+type card struct {
+	*resident
+	key types.NamespacedName
+	// workload is nil for a pod that nothing would bring back on another node.
+	workload             *workload
+	requests             load.Amounts
+	priority             int32
+	terminating, leaving bool
+}
+
+// card finds a resident's own, or nil once it has gone.
+func (r *resident) card() *card {
+	for i := range r.home.cards {
+		if c := &r.home.cards[i]; c.resident == r {
+			return c
+		}
+	}
+	return nil
 }
 
 // workload is a pod's top owner, as far as the pod itself tells.
 type workload struct {
 	cooledAt time.Time
-	// A pod that used homeless found no place in the round numbered homelessIn.
+	// A pod that needed homeless found no place in the round numbered homelessIn.
 	homelessIn int
-	homeless   load.Amounts
+	homeless   space
 	// alike is false for a StatefulSet, whose pods differ in their volumes.
 	alike bool
 	// awaited are its moves that have no replacement yet, the oldest first.
@@ -45,12 +69,27 @@ type workloadKey struct{ namespace, kind, name string }
 // residents indexes the running pods.
 type residents struct {
 	byKey     map[types.NamespacedName]*resident
-	byNode    map[string][]*resident
+	homes     map[string]*home
 	workloads map[workloadKey]*workload
+	requests  load.RequestCache
+	// leastRequests is no more than any pod that can be moved has asked for.
+	leastRequests load.Amounts
 }
 
 func newResidents() residents {
-	return residents{map[types.NamespacedName]*resident{}, map[string][]*resident{}, map[workloadKey]*workload{}}
+	return residents{
+		byKey: map[types.NamespacedName]*resident{}, homes: map[string]*home{}, workloads: map[workloadKey]*workload{},
+		leastRequests: load.Amounts{math.MaxInt64, math.MaxInt64},
+	}
+}
+
+func (x *residents) homeOn(node string) *home {
+	h := x.homes[node]
+	if h == nil {
+		h = &home{}
+		x.homes[node] = h
+	}
+	return h
 }
 
 func keyOf(pod *corev1.Pod) types.NamespacedName {
@@ -80,37 +119,64 @@ func (e *evictor) seePod(old, current *corev1.Pod) {
 	x, now := &e.pods, e.env.Clock.Now()
 	switch was, is := isRunning(old), isRunning(current); {
 	case is && was:
-		x.update(x.byKey[keyOf(current)], current)
+		x.update(x.byKey[keyOf(current)].card(), current)
 	case is:
-		r, node := &resident{key: keyOf(current)}, current.Spec.NodeName
-		x.byKey[r.key], x.byNode[node] = r, append(x.byNode[node], r)
-		if x.update(r, current); r.workload != nil && len(r.workload.awaited) > 0 {
-			r.workload.awaited[0].replace(e.nodes.Get(node), now)
+		if w := x.add(current).workload; w != nil && len(w.awaited) > 0 {
+			w.awaited[0].replace(e.nodes.Get(current.Spec.NodeName), now)
 		}
 	case was:
-		r, node := x.byKey[keyOf(old)], old.Spec.NodeName
-		delete(x.byKey, r.key)
-		if x.byNode[node] = slices.DeleteFunc(x.byNode[node], func(other *resident) bool { return other == r }); len(x.byNode[node]) == 0 {
-			delete(x.byNode, node)
-		}
-		if r.evicted != nil {
+		if r := x.remove(keyOf(old)); r.evicted != nil {
 			r.evicted.stoppedAt = now
 		}
 	}
 }
 
-func (x *residents) update(r *resident, pod *corev1.Pod) {
-	r.pod, r.workload, r.priority, r.terminating = pod, x.workloadOf(pod), corehelpers.PodPriority(pod), pod.DeletionTimestamp != nil
+func (x *residents) add(pod *corev1.Pod) *card {
+	key, h := keyOf(pod), x.homeOn(pod.Spec.NodeName)
+	r := &resident{home: h}
+	x.byKey[key], h.cards = r, append(h.cards, card{resident: r, key: key})
+	c := &h.cards[len(h.cards)-1]
+	x.update(c, pod)
+	return c
 }
 
-// take finds a pod among the rest of a node's residents, and moves it out of them.
+func (x *residents) update(c *card, pod *corev1.Pod) {
+	old := c.pod
+	c.pod, c.priority, c.terminating = pod, corehelpers.PodPriority(pod), pod.DeletionTimestamp != nil
+	if old != nil && c.terminating {
+		return // it is no candidate any more
+	}
+	c.home.requested.Add(c.requests, -1)
+	c.workload, c.requests = x.workloadOf(pod), x.requests.Of(pod)
+	c.home.requested.Add(c.requests, 1)
+	if c.workload != nil {
+		for r := range load.Resources {
+			x.leastRequests[r] = min(x.leastRequests[r], c.requests[r])
+		}
+	}
+}
+
+func (x *residents) remove(key types.NamespacedName) *resident {
+	r := x.byKey[key]
+	delete(x.byKey, key)
+	h, c, last := r.home, r.card(), len(r.home.cards)-1
+	h.requested.Add(c.requests, -1)
+	*c = h.cards[last]
+	h.cards = slices.Delete(h.cards, last, last+1)
+	return r
+}
+
+// take finds a pod among the rest of a node's cards, and moves it out of them.
 // That leaves them in the order of the samples, so the next search is short.
-func take(key types.NamespacedName, rest *[]*resident) *resident {
-	list := *rest
-	for i, r := range list {
-		if r.key == key {
-			list[0], list[i], *rest = r, list[0], list[1:]
-			return r
+func take(key *types.NamespacedName, rest *[]card) *card {
+	cards := *rest
+	for i := range cards {
+		if cards[i].key == *key {
+			if i > 0 {
+				cards[0], cards[i] = cards[i], cards[0]
+			}
+			*rest = cards[1:]
+			return &cards[0]
 		}
 	}
 	return nil

@@ -34,7 +34,7 @@ func (e *evictor) costsQuorum(pod *corev1.Pod) bool {
 
 func (e *evictor) isServing(namespace, name string) bool {
 	r := e.pods.byKey[types.NamespacedName{Namespace: namespace, Name: name}]
-	return r != nil && !r.terminating && r.evicted == nil &&
+	return r != nil && r.pod.DeletionTimestamp == nil && r.evicted == nil &&
 		slices.ContainsFunc(r.pod.Status.Conditions, func(c corev1.PodCondition) bool {
 			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 		})

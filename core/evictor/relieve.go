@@ -4,19 +4,23 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fleetsim/fleetsim/core/load"
 )
 
 type candidate struct {
 	*resident
-	usage load.Amounts
+	space
+	key      types.NamespacedName
+	priority int32
 	// workload stays as it was when the round began, even if the pod is orphaned during it.
 	workload *workload
 }
@@ -74,14 +78,14 @@ func (r *relief) isRelieved() bool { return r.excess(load.CPU) <= 0 && r.excess(
 func (r *relief) findCandidates(ctx context.Context) error {
 	samples, err := r.Metrics.Pods(ctx, r.node.Name)
 	r.candidates, r.cooling = r.candidates[:0], r.cooling[:0]
-	rest := r.pods.byNode[r.node.Name]
-	for _, sample := range samples {
-		switch pod := take(sample.Pod, &rest); {
-		case pod == nil || pod.evicted != nil:
+	rest := r.node.State.home.cards
+	for i := range samples {
+		switch pod, usage := take(&samples[i].Pod, &rest), samples[i].Usage; {
+		case pod == nil || pod.leaving:
 		case pod.terminating && r.config.CreditEvicted:
-			r.usage.Add(sample.Usage, -1)
+			r.usage.Add(usage, -1)
 		case !pod.terminating && pod.workload != nil:
-			r.candidates = append(r.candidates, candidate{pod, sample.Usage, pod.workload})
+			r.candidates = append(r.candidates, candidate{pod.resident, space{usage, pod.requests}, pod.key, pod.priority, pod.workload})
 		}
 	}
 	return err
@@ -93,8 +97,8 @@ func (r *relief) shed(ctx context.Context, resource load.Resource) {
 		return
 	}
 	r.left = r.left[:0]
-	for _, c := range r.candidates {
-		if c.usage[resource] > 0 && c.evicted == nil && r.mayGo(c) {
+	for i := range r.candidates {
+		if c := &r.candidates[i]; c.usage[resource] > 0 && (r.evicted == 0 || c.evicted == nil) && r.mayGo(c) {
 			r.left = append(r.left, c)
 		}
 	}
@@ -102,11 +106,11 @@ func (r *relief) shed(ctx context.Context, resource load.Resource) {
 	for len(left) > 0 && r.excess(resource) > 0 && r.evicted < r.config.MaxPerNode && ctx.Err() == nil {
 		excess, best := r.excess(resource), 0
 		for i := range left {
-			if compareVictims(&left[i], &left[best], resource, excess) < 0 {
+			if compareVictims(left[i], left[best], resource, excess) < 0 {
 				best = i
 			}
 		}
-		if r.isWorthWaiting(left, &left[best], resource) {
+		if r.isWorthWaiting(left, left[best], resource) {
 			return
 		}
 		r.evict(ctx, left[best], resource)
@@ -116,9 +120,9 @@ func (r *relief) shed(ctx context.Context, resource load.Resource) {
 
 // isWorthWaiting tells that all the pods left would not be enough, while one in its
 // cooldown would be on its own. Evicting the next now would only add to the count.
-func (r *relief) isWorthWaiting(left []candidate, next *candidate, resource load.Resource) bool {
+func (r *relief) isWorthWaiting(left []*candidate, next *candidate, resource load.Resource) bool {
 	excess := r.excess(resource)
-	if !slices.ContainsFunc(r.cooling, func(c candidate) bool { return c.usage[resource] >= excess && c.priority <= next.priority }) {
+	if !slices.ContainsFunc(r.cooling, func(c *candidate) bool { return c.usage[resource] >= excess && c.priority <= next.priority }) {
 		return false
 	}
 	for _, c := range left {
@@ -142,13 +146,16 @@ func compareVictims(a, b *candidate, resource load.Resource, excess int64) int {
 	if order != 0 {
 		return order
 	}
-	return cmp.Or(cmp.Compare(a.key.Namespace, b.key.Namespace), cmp.Compare(a.key.Name, b.key.Name))
+	if a.key.Namespace != b.key.Namespace {
+		return strings.Compare(a.key.Namespace, b.key.Namespace)
+	}
+	return strings.Compare(a.key.Name, b.key.Name)
 }
 
 func (r *relief) refuse(why Reason) { r.why = max(r.why, why) }
 
 // mayGo makes the checks that are cheap.
-func (r *relief) mayGo(c candidate) bool {
+func (r *relief) mayGo(c *candidate) bool {
 	if r.config.CheckDestination && !r.mightFit(c) {
 		r.refuse(NoDestination)
 		return false
@@ -164,9 +171,9 @@ func (r *relief) mayGo(c candidate) bool {
 	return true
 }
 
-func (r *relief) isCooling(c candidate) bool { return r.now.Before(c.workload.cooledAt) }
+func (r *relief) isCooling(c *candidate) bool { return r.now.Before(c.workload.cooledAt) }
 
-func (r *relief) evict(ctx context.Context, c candidate, resource load.Resource) {
+func (r *relief) evict(ctx context.Context, c *candidate, resource load.Resource) {
 	if !r.mayGo(c) {
 		return
 	}
@@ -174,7 +181,7 @@ func (r *relief) evict(ctx context.Context, c candidate, resource load.Resource)
 		r.refuse(Quorum)
 		return
 	}
-	var destination *node
+	var destination *opening
 	if r.config.CheckDestination {
 		if destination = r.destinationFor(ctx, c, resource); destination == nil {
 			r.refuse(NoDestination)
@@ -194,16 +201,18 @@ func (r *relief) evict(ctx context.Context, c candidate, resource load.Resource)
 	r.noteEviction(c, resource, destination)
 }
 
-func (r *relief) noteEviction(c candidate, resource load.Resource, destination *node) {
+func (r *relief) noteEviction(c *candidate, resource load.Resource, destination *opening) {
 	eviction := Eviction{
 		Pod: c.pod, Resource: resource, NodeUsage: r.usage[resource], Limit: r.node.State.limits[resource],
 		PodUsage: c.usage[resource], Allocatable: r.node.Allocatable[resource],
 	}
+	var to *node
 	if destination != nil {
-		eviction.Candidate = destination.Name
+		to, eviction.Candidate = destination.node, destination.node.Name
+		defer r.search.fill(destination)
 	}
 	r.observer.Evicted(eviction)
-	r.addMove(c, r.node, destination)
+	r.addMove(c, r.node, to)
 	c.workload.cooledAt = r.now.Add(r.config.Cooldown.Std())
 	r.usage.Add(c.usage, -1)
 	r.evicted++

@@ -28,6 +28,8 @@ type plugin struct {
 	config Config
 	window time.Duration
 
+	requests load.RequestCache
+
 	status Status
 	policy Policy
 	// places finds a node in the scores. It is made when first needed.
@@ -88,7 +90,7 @@ func (p *plugin) done(_ context.Context, pod *corev1.Pod, node string) {
 	if node == "" || !p.applies(pod) {
 		return
 	}
-	placed := placement{node, p.clock.Now(), load.Requests(pod)}
+	placed := placement{node, p.clock.Now(), p.requests.Of(pod)}
 	for r := range load.Resources {
 		placed.requests[r] = cmp.Or(placed.requests[r], unstated[r])
 	}

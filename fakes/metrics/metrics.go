@@ -68,19 +68,28 @@ type Node struct {
 	frozen  load.Sample
 	name    string
 	index   int
-	pods    []*Pod
+	// pods lie side by side, as a query reads them all.
+	pods []running
 	// served is the share of its pods' CPU demand that it can meet.
 	served units.Fraction
 }
 
-// Pod is a pod that runs. Pods that use the same share their meters.
+// Pod is the handle of a pod.
 type Pod struct {
-	Key    types.NamespacedName
+	Key  types.NamespacedName
+	node *Node
+	// slot is its place among its node's pods.
+	slot int
+}
+
+// running is a pod that has samples. Pods that use the same share their meters.
+type running struct {
+	key    types.NamespacedName
 	meters [load.Resources]*Meter
 	since  time.Duration
-	node   *Node
 	// frozen is the sample that stays while its node's does, if it had one then.
 	frozen *load.Amounts
+	handle *Pod
 }
 
 // Window implements load.Metrics.
@@ -139,16 +148,19 @@ func (b *Backend) SetUsage(n *Node, usage load.Amounts, served units.Fraction) {
 // Start begins a pod's samples, or begins them anew from other meters.
 func (b *Backend) Start(p *Pod, n *Node, meters [load.Resources]*Meter) {
 	if p.node == nil {
-		n.pods = append(n.pods, p)
+		p.node, p.slot, n.pods = n, len(n.pods), append(n.pods, running{key: p.Key, handle: p})
 	}
-	p.node, p.meters, p.since = n, meters, b.kernel.Elapsed()
+	r := &p.node.pods[p.slot]
+	r.meters, r.since = meters, b.kernel.Elapsed()
 }
 
 // Stop ends a pod's samples.
 func (b *Backend) Stop(p *Pod) {
 	if n := p.node; n != nil {
-		at := slices.Index(n.pods, p)
-		n.pods, p.node, p.frozen = slices.Delete(n.pods, at, at+1), nil, nil
+		last := len(n.pods) - 1
+		n.pods[p.slot] = n.pods[last]
+		n.pods[p.slot].handle.slot = p.slot
+		n.pods, p.node = slices.Delete(n.pods, last, last+1), nil
 	}
 }
 
@@ -157,8 +169,9 @@ func (b *Backend) Freeze(n *Node) (thaw func()) {
 	if n.freezes == 0 {
 		n.frozen = b.sampleOf(n, b.Latest())
 		n.frozen.StalledAt = b.kernel.Epoch().Add(b.Latest())
-		for _, p := range n.pods {
-			usage, ok := b.PodUsage(p)
+		for i := range n.pods {
+			p := &n.pods[i]
+			usage, ok := b.usageOf(p, n, b.Latest())
 			if p.frozen = nil; ok {
 				p.frozen = &usage
 			}
@@ -207,13 +220,14 @@ func (b *Backend) Nodes(_ context.Context, since time.Time, see func(string, loa
 
 // Pods implements load.Metrics.
 func (b *Backend) Pods(_ context.Context, node string) ([]load.PodSample, error) {
-	if err := b.QueryPods(); err != nil || b.byName[node] == nil {
+	n, at := b.byName[node], b.Latest()
+	if err := b.QueryPods(); err != nil || n == nil {
 		return nil, err
 	}
 	b.answer = b.answer[:0]
-	for _, p := range b.byName[node].pods {
-		if usage, ok := b.PodUsage(p); ok {
-			b.answer = append(b.answer, load.PodSample{Pod: p.Key, Usage: usage})
+	for i := range n.pods {
+		if usage, ok := b.usageOf(&n.pods[i], n, at); ok {
+			b.answer = append(b.answer, load.PodSample{Pod: n.pods[i].key, Usage: usage})
 		}
 	}
 	return b.answer, nil
@@ -229,20 +243,23 @@ func (b *Backend) QueryPods() error {
 
 // PodUsage is a pod's latest sample. One that has started since has none, nor has nil.
 func (b *Backend) PodUsage(p *Pod) (usage load.Amounts, ok bool) {
-	if p == nil {
+	if p == nil || p.node == nil {
 		return usage, false
 	}
-	at := b.Latest()
-	switch n := p.node; {
-	case n != nil && n.freezes > 0 && p.frozen != nil:
+	return b.usageOf(&p.node.pods[p.slot], p.node, b.Latest())
+}
+
+func (b *Backend) usageOf(p *running, n *Node, at time.Duration) (load.Amounts, bool) {
+	switch {
+	case n.freezes > 0 && p.frozen != nil:
 		return *p.frozen, true
-	case n == nil || n.freezes > 0 || !n.up || p.since > at:
-		return usage, false
+	case n.freezes > 0 || !n.up || p.since > at:
+		return load.Amounts{}, false
 	}
 	from := max(at-b.window, p.since)
-	usage = load.Amounts{p.meters[load.CPU].sharedMean(from, at), p.meters[load.Memory].sharedMean(from, at)}
-	if p.node.served < units.Whole {
-		usage[load.CPU] = p.node.served.Of(usage[load.CPU])
+	cpu := p.meters[load.CPU].sharedMean(from, at)
+	if n.served < units.Whole {
+		cpu = n.served.Of(cpu)
 	}
-	return usage, true
+	return load.Amounts{cpu, p.meters[load.Memory].sharedMean(from, at)}, true
 }

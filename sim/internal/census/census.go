@@ -9,9 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/fleetsim/fleetsim/core/requests"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 	"github.com/fleetsim/fleetsim/sim/figures"
-	"github.com/fleetsim/fleetsim/sim/internal/requests"
 	"github.com/fleetsim/fleetsim/sim/internal/world"
 )
 

@@ -9,10 +9,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fleetsim/fleetsim/core/requests"
 	"github.com/fleetsim/fleetsim/core/units"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 	"github.com/fleetsim/fleetsim/scenarios"
-	"github.com/fleetsim/fleetsim/sim/internal/requests"
 	"github.com/fleetsim/fleetsim/sim/internal/world"
 )
 

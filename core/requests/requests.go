@@ -29,7 +29,7 @@ type template struct {
 	overheads                  int
 }
 
-const mostTemplates = 8192
+const mostTemplates = 1 << 16
 
 // Of returns what the pod requests.
 func (c *Cache) Of(pod *corev1.Pod) Amounts {

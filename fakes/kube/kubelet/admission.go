@@ -14,7 +14,7 @@ import (
 )
 
 // refusal says why the kubelet will not run a pod, or is nil. What a scheduler has
-// checked is checked again only on a node where it may have missed a pod.
+// checked is checked again only on a node that it may have misjudged.
 func (k *Kubelet) refusal(w *worker) *ending {
 	pod, node := w.pod, w.machine.node
 	if w.machine.shutdown.Active() {

@@ -72,7 +72,7 @@ type worker struct {
 	pod     *corev1.Pod // nil once it is gone
 	machine *machine
 	stage   stage
-	// unchecked is set if the pod named its node itself, or may have raced one that did.
+	// unchecked is set if the pod named its node itself, or a scheduler may have misjudged the node.
 	unchecked bool
 	dumped    bool
 	crashes   int32 // in a row
@@ -129,9 +129,9 @@ func (k *Kubelet) seePod(old, pod *corev1.Pod) {
 func (k *Kubelet) newWorker(pod *corev1.Pod, direct bool) *worker {
 	w := &worker{machine: k.machine(pod.Spec.NodeName), since: k.loop.Elapsed()}
 	w.dumped = direct && (pod.Status.Phase == corev1.PodRunning || len(pod.Status.Conditions) > 0)
-	w.unchecked = !w.dumped && (direct || w.machine.bypassed)
+	w.unchecked = !w.dumped && (direct || w.machine.misjudged)
 	if direct && !k.loop.Settling() && !podstate.Static(pod) {
-		w.machine.bypassed = true
+		w.machine.misjudged = true
 	}
 	return w
 }

@@ -1,9 +1,11 @@
 package kubelet
 
 import (
+	"maps"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
@@ -17,8 +19,12 @@ type machine struct {
 	off      bool
 	booted   bool // it has come on, and not yet said so
 	awaited  bool // pods named it before it had a Node
-	bypassed bool // a pod has named it since time 0, which a lagging scheduler may not know
 	shutdown *kernel.Timer
+
+	allocatable corev1.ResourceList // of its latest Node
+	// misjudged says that a lagging scheduler may be wrong about its room: since time 0
+	// a pod has named it, or its size has changed.
+	misjudged bool
 }
 
 func (k *Kubelet) machine(name string) *machine {
@@ -73,7 +79,12 @@ func (k *Kubelet) seeNode(old, node *corev1.Node) {
 	} else {
 		m = k.machine(node.Name)
 	}
-	m.node = node
+	if m.node = node; node != nil {
+		if m.allocatable != nil && !maps.EqualFunc(m.allocatable, node.Status.Allocatable, resource.Quantity.Equal) && !k.loop.Settling() {
+			m.misjudged = true
+		}
+		m.allocatable = node.Status.Allocatable
+	}
 	if old != nil && node != nil {
 		return
 	}

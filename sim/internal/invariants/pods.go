@@ -3,11 +3,13 @@
 package invariants
 
 import (
+	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/fleetsim/fleetsim/core/requests"
 	"github.com/fleetsim/fleetsim/core/units"
@@ -30,6 +32,10 @@ type checker struct {
 	used     map[string]*nodeUse
 	// goneSince is when each deleted Node went.
 	goneSince map[string]time.Duration
+	// sizes are each node's latest allocatable, and surprisedAt when its room last
+	// changed by other means than the scheduler's.
+	sizes       map[string]corev1.ResourceList
+	surprisedAt map[string]time.Duration
 	// ignores tells whether the scheduler is configured to overlook a resource.
 	ignores func(*corev1.Pod, corev1.ResourceName) bool
 }
@@ -37,8 +43,6 @@ type checker struct {
 type nodeUse struct {
 	pods    int64
 	amounts requests.Amounts
-	// unseenUntil is when the scheduler's cache shows the last pod that it did not bind itself.
-	unseenUntil *time.Duration
 }
 
 // Install must come before any object is stored.
@@ -46,6 +50,7 @@ func Install(c *world.Cluster, cache *requests.Cache) {
 	check := &checker{
 		world: c.World, pods: store.Of[corev1.Pod](c.Store), nodes: store.Of[corev1.Node](c.Store),
 		requests: cache, used: map[string]*nodeUse{}, goneSince: map[string]time.Duration{},
+		sizes: map[string]corev1.ResourceList{}, surprisedAt: map[string]time.Duration{},
 	}
 	config := sync.OnceValues(func() (scenarios.SchedulerConfig, error) {
 		return c.Spec.Controllers.Scheduler.Load(c.World.Scenario.Limits)
@@ -55,14 +60,28 @@ func Install(c *world.Cluster, cache *requests.Cache) {
 		return err == nil && profiles.For(pod.Spec.SchedulerName).Ignores(name)
 	}
 	check.pods.Observe(check.seePod)
-	check.nodes.Observe(func(old, node *corev1.Node) {
-		if node == nil {
-			check.goneSince[old.Name] = c.World.Kernel.Elapsed()
-		} else if old == nil {
-			delete(check.goneSince, node.Name)
-		}
-	})
+	check.nodes.Observe(check.seeNode)
 	c.World.AtEnd(check.findLost)
+}
+
+func (c *checker) seeNode(old, node *corev1.Node) {
+	if node == nil {
+		c.goneSince[old.Name] = c.world.Kernel.Elapsed()
+		return
+	}
+	if old == nil {
+		delete(c.goneSince, node.Name)
+	}
+	if size, known := c.sizes[node.Name]; known && !maps.EqualFunc(size, node.Status.Allocatable, resource.Quantity.Equal) {
+		c.surprise(node.Name)
+	}
+	c.sizes[node.Name] = node.Status.Allocatable
+}
+
+func (c *checker) surprise(node string) {
+	if k := c.world.Kernel; !k.Settling() {
+		c.surprisedAt[node] = k.Elapsed()
+	}
 }
 
 func takesRoom(pod *corev1.Pod) bool {
@@ -83,10 +102,10 @@ func (c *checker) seePod(old, pod *corev1.Pod) {
 		c.use(old, -1)
 	case is && !was:
 		c.use(pod, +1)
-		if k := c.world.Kernel; old != nil && k.Running() == "scheduler" {
+		if old != nil && c.world.Kernel.Running() == "scheduler" {
 			c.checkRoom(pod)
-		} else if !k.Settling() {
-			c.used[pod.Spec.NodeName].unseenUntil = new(k.Elapsed() + c.cacheLag())
+		} else {
+			c.surprise(pod.Spec.NodeName)
 		}
 	}
 }
@@ -113,8 +132,8 @@ func (c *checker) checkRoom(pod *corev1.Pod) {
 	if node == nil {
 		return // a lagging scheduler may bind to a node that has just gone
 	}
-	if use.unseenUntil != nil && c.world.Kernel.Elapsed() <= *use.unseenUntil {
-		return // or race a pod that named its node, which is for the kubelet to settle
+	if at, surprised := c.surprisedAt[node.Name]; surprised && c.world.Kernel.Elapsed() <= at+c.cacheLag() {
+		return // or miss a pod that named the node, or its new size; the kubelet then refuses the pod
 	}
 	var short []corev1.ResourceName
 	if use.pods > node.Status.Allocatable.Pods().Value() {

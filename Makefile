@@ -21,6 +21,7 @@ test-browser:
 lint: $(LINTER)
 	go vet ./...
 	$(LINTER) run ./...
+	@go run ./cmd/simulate schema | cmp -s - docs/scenario.schema.json || { echo "docs/scenario.schema.json is out of date: run make schema"; exit 1; }
 
 # ONLY=REGEXP picks tests.
 conformance: $(KUBERNETES)/kube-apiserver

@@ -55,6 +55,11 @@ func FigureTable(report *record.Report) record.Table {
 	for path, value := range report.Summary.All() {
 		table.Add(record.Text(path), value)
 	}
+	// A page shows only so many rows, so those of single workloads and the like go last.
+	depth := func(row []record.Value) int {
+		return strings.Count(row[0].String(), ".") + 2*strings.Count(row[0].String(), "[")
+	}
+	slices.SortStableFunc(table.Rows, func(a, b []record.Value) int { return max(2, depth(a)) - max(2, depth(b)) })
 	return table
 }
 

@@ -56,7 +56,7 @@ func markdownRun(page *bytes.Buffer, report *record.Report, detailed bool) {
 		}
 		fmt.Fprintf(page, "\n**%s.** %s\n", markdownText(SectionTitle(section)),
 			markdownText(strings.Join(section.Findings[:min(len(section.Findings), 3)], " ")))
-		if len(section.Tables) > 0 && leads(section) {
+		if len(section.Tables) > 0 && Leads(section) {
 			markdownTable(page, section.Tables[0].Head(mostLines))
 		}
 	}

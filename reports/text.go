@@ -47,7 +47,7 @@ func (p *textPage) write(report *record.Report) {
 	p.line("\nAt the end: %s.", Closing(report))
 	for _, first := range []bool{true, false} {
 		for _, section := range report.Sections {
-			if leads(section) == first {
+			if Leads(section) == first {
 				p.section(section)
 			}
 		}
@@ -81,14 +81,14 @@ func (p *textPage) expectations(report *record.Report) {
 	}
 }
 
-// leads tells whether a section is one that short formats show the rows of.
-func leads(section record.Section) bool {
+// Leads tells whether a section comes first, with its rows, even in a short format.
+func Leads(section record.Section) bool {
 	return section.Name == "pending" || section.Name == "evictions"
 }
 
 func (p *textPage) section(section record.Section) {
 	rows := p.rows / 4
-	if leads(section) {
+	if Leads(section) {
 		rows = max(2, p.rows)
 	}
 	findings := section.Findings[:min(len(section.Findings), max(1, rows))]

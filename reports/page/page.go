@@ -42,7 +42,8 @@ type sectionView struct {
 
 // Run writes the page of one run.
 func Run(w io.Writer, report *record.Report) error {
-	const mostLeads = 6
+	const mostLeads = 9
+	led := map[string]bool{"workloads": true} // the evictions say the same, and why
 	view := runView{
 		Report: report, Title: reports.Title(report), Tally: reports.Tally(report), Closing: reports.Closing(report),
 		Length: record.FormatSeconds(report.Seconds), Failed: reports.Failed(report),
@@ -55,8 +56,8 @@ func Run(w io.Writer, report *record.Report) error {
 			shown.Tables = append(shown.Tables, newTable(table))
 		}
 		view.Sections = append(view.Sections, shown)
-		if len(section.Findings) > 0 && len(view.Leads) < mostLeads {
-			view.Leads = append(view.Leads, shown)
+		if len(section.Findings) > 0 && len(view.Leads) < mostLeads && (!led[section.Name] || reports.Leads(section)) {
+			view.Leads, led[section.Name] = append(view.Leads, shown), true
 		}
 	}
 	return templates().ExecuteTemplate(w, "run.html", view)

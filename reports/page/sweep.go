@@ -3,6 +3,8 @@ package page
 import (
 	"fmt"
 	"io"
+	"math"
+	"slices"
 	"strings"
 
 	"github.com/fleetsim/fleetsim/reports"
@@ -68,6 +70,7 @@ func newScatter(plot Scatter) scatterView {
 	}
 	view.Right, view.Top = roundUp(view.Right), roundUp(view.Top)
 	percent := func(share float64) string { return fmt.Sprintf("%.2f", 100*share) }
+	var labelled []Point
 	for _, p := range plot.Points[:min(len(plot.Points), mostPoints)] {
 		var values []string
 		for _, value := range p.Values {
@@ -78,8 +81,11 @@ func newScatter(plot Scatter) scatterView {
 			Left: percent(p.X / view.Right), Bottom: percent(p.Y / view.Top), Low: percent(low / view.Top), Height: percent((p.Y + p.Margin - low) / view.Top),
 			Passed: p.Passed, Title: fmt.Sprintf("%s: %s = %g, %s = %g", label, plot.X, p.X, plot.Y, p.Y),
 		}
-		if len(plot.Points) <= mostLabelled {
-			point.Label = label
+		crowded := slices.ContainsFunc(labelled, func(other Point) bool {
+			return math.Abs(other.X-p.X) < view.Right/6 && math.Abs(other.Y-p.Y) < view.Top/10
+		})
+		if !crowded && len(labelled) < mostLabelled {
+			point.Label, labelled = label, append(labelled, p)
 		}
 		view.Points = append(view.Points, point)
 	}

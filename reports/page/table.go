@@ -2,6 +2,7 @@ package page
 
 import (
 	"html/template"
+	"slices"
 	"strings"
 
 	"github.com/fleetsim/fleetsim/reports"
@@ -32,6 +33,12 @@ type headingView struct {
 // newTable builds the body by hand, as a template takes ten times as long a cell.
 func newTable(table record.Table) tableView {
 	view := tableView{Title: reports.Printable(table.Title), Headings: make([]headingView, len(table.Columns))}
+	for i, column := range table.Columns {
+		view.Headings[i] = headingView{Text: reports.Heading(column), Numeric: slices.ContainsFunc(table.Head(mostRows).Rows, func(row []record.Value) bool {
+			_, isNumber := row[i].Number()
+			return isNumber
+		})}
+	}
 	var body strings.Builder
 	for _, row := range table.Rows {
 		if view.Rows == mostRows || body.Len() > mostBodyBytes {
@@ -42,8 +49,9 @@ func newTable(table record.Table) tableView {
 		for i, value := range row {
 			switch _, isNumber := value.Number(); {
 			case isNumber:
-				view.Headings[i].Numeric = true
 				body.WriteString(`<td data-n="` + value.String() + `">`)
+			case view.Headings[i].Numeric:
+				body.WriteString(`<td class="number">`)
 			case len(value.String()) > longestUnwrapped:
 				body.WriteString(`<td class="long">`)
 			default:
@@ -52,9 +60,6 @@ func newTable(table record.Table) tableView {
 			body.WriteString(template.HTMLEscapeString(reports.Cell(table.Columns[i], value)))
 		}
 		body.WriteString("\n")
-	}
-	for i, column := range table.Columns {
-		view.Headings[i].Text = reports.Heading(column)
 	}
 	view.Body, view.Omitted = template.HTML(body.String()), table.Omitted+len(table.Rows)-view.Rows
 	return view

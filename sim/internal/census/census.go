@@ -56,7 +56,7 @@ type Cluster struct {
 	evictions []*Eviction
 	onServing []func(pod *corev1.Pod, serving bool)
 
-	created                *figures.Count
+	created, ready         *figures.Count
 	byStage                [stages]*figures.Count
 	cpuMillis, memoryBytes *figures.Count
 	waits                  *figures.Samples
@@ -82,10 +82,12 @@ func newCluster(cluster *world.Cluster) *Cluster {
 
 func (c *Cluster) declareFigures(scope figures.Scope) {
 	c.created = scope.At("pods", "created").Count()
+	c.ready = scope.At("pods", "ready").Count()
+	c.cluster.Plot("Pods", "pods", "serving", func() float64 { return float64(c.ready.Value()) })
 	for stage, name := range stageNames {
 		count := scope.At("pods", name).Count()
 		c.byStage[stage] = count
-		if stage == int(running) || stage == int(pending) || stage == int(terminating) {
+		if stage == int(pending) || stage == int(terminating) {
 			c.cluster.Plot("Pods", "pods", name, func() float64 { return float64(count.Value()) })
 		}
 	}

@@ -173,10 +173,12 @@ func (c *Cluster) updateServing(p *podState) {
 		return
 	}
 	if p.serving = serving; serving {
+		c.ready.Add(1)
 		c.addToOwner(p.owner, tally{ready: 1})
 		c.record(p, record.Entry{Kind: record.PodReady})
 		p.replaces.end(c.now(), false)
 	} else {
+		c.ready.Add(-1)
 		c.addToOwner(p.owner, tally{ready: -1})
 		p.downSince = c.now()
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"strings"
 	"time"
 
 	"github.com/fleetsim/fleetsim/core/units"
@@ -83,7 +82,10 @@ func (e *Event) record(kind record.Kind) {
 	e.world.Record(record.Entry{Kind: kind, Cluster: e.Event.Cluster, Subject: e.Ref(), Reason: action})
 	const mostMarksEach = 10 // so that an event that repeats does not bury the others
 	if e.marks++; e.marks <= mostMarksEach {
-		label := strings.TrimPrefix(e.Name+": "+action, ": ")
+		label := action
+		if e.Name != "" && e.Name != action {
+			label = e.Name + " (" + action + ")"
+		}
 		if kind == record.EventUndone {
 			label += " ends"
 		}

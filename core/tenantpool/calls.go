@@ -51,7 +51,7 @@ func (c *Controller) distrust(m *member, why string) {
 	m.foreign, m.tainted = false, true
 	must(m.MarkInconsistent())
 	c.shelve(m)
-	c.Observer.Troubled(m.Pod, why)
+	c.Observer.Troubled(&m.Pod, why)
 	c.clearPod(m, m.supervisor.UnassignAll)
 }
 

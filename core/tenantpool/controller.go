@@ -53,9 +53,9 @@ type Controller struct {
 	overdue control.Agenda[*member]
 
 	tenants map[string]*tenant
-	// active are the tenants that are not paused, and changed those whose pods need a look.
-	active  list.List
-	changed []*tenant
+	// toReview are the tenants that may need scaling, and changed those whose pods need a look.
+	toReview list.List
+	changed  []*tenant
 	// lines hold the tenants that are short of pods: those with none, and the others.
 	lines  [2]list.List
 	unmet  int
@@ -63,8 +63,9 @@ type Controller struct {
 
 	hosts                 hosts
 	nextSample, nextScale time.Time
-	// samples counts the rounds of sampling; scaledAt is what it was at the last scaling.
-	samples, scaledAt int
+	// samples counts the rounds of sampling, and quiet are the pods that the last found fit to merge.
+	samples int
+	quiet   []host
 }
 
 // New returns a controller that knows nothing yet.
@@ -112,7 +113,7 @@ func (c *Controller) step(ctx context.Context) {
 	}
 	sampled := isDue(&c.nextSample, c.SampleEvery.Std(), now)
 	if sampled {
-		c.sample()
+		c.sample(now)
 	}
 	if isDue(&c.nextScale, c.Scale.Every.Std(), now) {
 		c.scale()
@@ -121,7 +122,7 @@ func (c *Controller) step(ctx context.Context) {
 	c.serveChanged()
 	if sampled && c.Share.Enabled {
 		c.shareWithLines()
-		c.merge()
+		c.merge(now)
 	}
 	c.restock(ctx)
 }

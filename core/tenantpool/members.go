@@ -15,7 +15,7 @@ import (
 
 // member is a pod of the pool, with the controller's work on it.
 type member struct {
-	*Pod
+	Pod
 	shelf place
 	// serial orders pods that are otherwise alike.
 	serial     int
@@ -29,6 +29,8 @@ type member struct {
 	// suspect is set from a failure until the pod is unassigned, and keeps it from being counted on.
 	suspect bool
 	started bool
+	// isolated is set while its main tenant is.
+	isolated bool
 
 	calls   []call
 	calling bool
@@ -39,6 +41,8 @@ type member struct {
 	reading Reading
 	// readAt is zero if there is no reading to compare the next with.
 	readAt time.Time
+	// calm counts the samples since its load, or the pods of one of its tenants, last changed.
+	calm int
 }
 
 // shelves sort the pods by what they are good for.
@@ -74,7 +78,7 @@ func (c *Controller) shelve(m *member) {
 func (c *Controller) enrol(name string, created time.Time, foreign bool) *member {
 	c.enrolled++
 	pod := NewPod(c.Template.Namespace, name, "", c.Size[load.CPU], NewWindow(c.windowSize()), created)
-	m := &member{Pod: pod, serial: c.enrolled, foreign: foreign}
+	m := &member{Pod: *pod, serial: c.enrolled, foreign: foreign}
 	c.pods[name] = m
 	c.shelve(m)
 	return m
@@ -178,7 +182,7 @@ func (c *Controller) suspend(m *member) {
 	c.vacate(m, why)
 	must(m.GoPending(c.now()))
 	if c.shelve(m); was != Pending {
-		c.Observer.Troubled(m.Pod, why)
+		c.Observer.Troubled(&m.Pod, why)
 	}
 }
 
@@ -186,7 +190,7 @@ func (c *Controller) condemn(m *member, why string) {
 	c.vacate(m, why)
 	must(m.Condemn())
 	c.shelve(m)
-	c.Observer.Troubled(m.Pod, why)
+	c.Observer.Troubled(&m.Pod, why)
 }
 
 func (c *Controller) forget(m *member) {

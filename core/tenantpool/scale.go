@@ -6,46 +6,69 @@ import (
 	"github.com/fleetsim/fleetsim/core/load"
 )
 
-// sample adds to the window of every lent pod.
-func (c *Controller) sample() {
+// sample adds to the window of every lent pod, and notes which need a closer look.
+func (c *Controller) sample(now time.Time) {
 	c.samples++
-	c.hosts.listed = false
+	c.hosts.listed, c.quiet = false, c.quiet[:0]
+	// By then a window shows nothing from before a change, nor the sample that straddles it.
+	settled := c.windowSize() + 1
 	for m := range each[*member](&c.lent) {
-		before, since := m.reading, m.readAt
-		c.read(m)
-		switch after := &m.reading; {
-		case m.readAt.IsZero() || since.IsZero():
-			m.Window.Add(Sample{Missing: true})
-		case !m.calling && after.Tenants != len(m.seats):
+		sample, taken := m.takeSample(now)
+		if !m.readAt.IsZero() && !m.calling && m.reading.Tenants != len(m.seats) {
 			c.distrust(m, "its supervisor does not have the tenants that it was given")
-		default:
-			if millis := m.readAt.Sub(since).Milliseconds(); millis > 0 {
-				m.Window.Add(Sample{
-					CPUMillis:   (after.CPUMicroseconds - before.CPUMicroseconds + millis/2) / millis,
-					MemoryBytes: after.MemoryBytes, Tasks: after.Tasks,
-					RequestUnits: after.RequestUnits - before.RequestUnits, OOMKills: after.OOMKills - before.OOMKills,
-				})
-			}
+			continue
+		}
+		if m.calm++; !taken || !m.Window.repeats(&sample) {
+			m.calm = 0
+		}
+		if taken {
+			m.Window.Add(sample)
+		}
+		for i := 0; m.calm <= settled && i < len(m.seats); i++ {
+			t := m.seats[i].tenant
+			t.review.move(t, &c.toReview)
+		}
+		if c.mayMerge(m, now) {
+			c.quiet = append(c.quiet, hostOf(m))
 		}
 	}
 }
 
-func (c *Controller) read(m *member) {
+// takeSample returns false if no time has passed since the last reading.
+func (m *member) takeSample(now time.Time) (Sample, bool) {
+	before, since := m.reading, m.readAt
+	if m.read(now); m.readAt.IsZero() || since.IsZero() {
+		return Sample{Missing: true}, true
+	}
+	after, millis := &m.reading, now.Sub(since).Milliseconds()
+	return Sample{
+		CPUMillis:   (after.CPUMicroseconds - before.CPUMicroseconds + millis/2) / max(1, millis),
+		MemoryBytes: after.MemoryBytes, Tasks: after.Tasks,
+		RequestUnits: after.RequestUnits - before.RequestUnits, OOMKills: after.OOMKills - before.OOMKills,
+	}, millis > 0
+}
+
+func (m *member) read(now time.Time) {
 	var answered bool
 	if m.reading, answered = m.supervisor.Scrape(); answered {
-		m.readAt = c.now()
+		m.readAt = now
 	} else {
 		m.readAt = time.Time{}
 	}
 }
 
-// scale reviews every tenant that is not paused, if there are new samples.
-func (c *Controller) scale() {
-	if c.scaledAt == c.samples {
-		return
+// unsettle follows a change to a tenant's pods.
+func (c *Controller) unsettle(t *tenant) {
+	t.steadyFrom = c.samples + 1
+	for _, s := range t.seats {
+		s.pod.calm = 0
 	}
-	c.scaledAt = c.samples
-	for t := range each[*tenant](&c.active) {
+}
+
+// scale reviews the tenants whose windows have changed. The others would get the same answer again.
+func (c *Controller) scale() {
+	for t := range each[*tenant](&c.toReview) {
+		t.review.move(t, nil)
 		use, steady := c.useOf(t)
 		if !steady {
 			continue

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/fleetsim/fleetsim/core/load"
 )
@@ -63,7 +64,7 @@ func (c *Controller) offer(m *member) {
 // mayHost lets a pod pass whose cooldown ends before the next samples.
 func (c *Controller) mayHost(m *member) bool {
 	refusal := m.MayShare(&c.Share, c.now())
-	if m.isIsolated() {
+	if m.isolated && m.state.Usable() {
 		refusal = Refusal{Obstacle: Isolated, Pod: m.Name}
 	}
 	if refusal.Obstacle != NotUsable {
@@ -71,8 +72,6 @@ func (c *Controller) mayHost(m *member) bool {
 	}
 	return !refusal.Refused() || refusal.Obstacle == CoolingDown && !m.MayShare(&c.Share, c.nextSample).Refused()
 }
-
-func (m *member) isIsolated() bool { return len(m.seats) > 0 && m.seats[0].tenant.Isolated }
 
 func (m *member) isEmptying() bool {
 	return slices.ContainsFunc(m.seats, func(s *seat) bool { return s.leaving })
@@ -120,24 +119,19 @@ func (c *Controller) shareWithLines() {
 	}
 }
 
+func (c *Controller) mayMerge(m *member, now time.Time) bool {
+	return c.Merge.Enabled && len(m.seats) < c.Share.MaxTenants && !m.calling && !m.isolated &&
+		!m.MayMerge(&c.Merge, now).Refused() && !m.isEmptying()
+}
+
 // merge pairs quiet pods, emptying those with the fewest tenants onto those with the most.
-func (c *Controller) merge() {
-	if !c.Merge.Enabled {
-		return
-	}
-	var quiet []*member
-	now := c.now()
-	for m := range each[*member](&c.lent) {
-		if len(m.seats) < c.Share.MaxTenants && !m.calling && !m.MayMerge(&c.Merge, now).Refused() && !m.isIsolated() && !m.isEmptying() {
-			quiet = append(quiet, m)
-		}
-	}
-	slices.SortFunc(quiet, func(a, b *member) int {
-		return cmp.Or(len(a.seats)-len(b.seats), cmp.Compare(a.Window.MeanCPU(), b.Window.MeanCPU()), b.serial-a.serial)
-	})
+func (c *Controller) merge(now time.Time) {
+	// Some have been shared or given back since they were sampled.
+	quiet := slices.DeleteFunc(c.quiet, func(h host) bool { return !c.mayMerge(h.member, now) })
+	slices.SortFunc(quiet, func(a, b host) int { return cmp.Or(len(a.seats)-len(b.seats), busiestFirst(b, a)) })
 	for from, onto := 0, len(quiet)-1; from < onto; onto-- {
-		if c.fitTogether(quiet[from], quiet[onto]) {
-			c.move(quiet[from], quiet[onto])
+		if c.fitTogether(quiet[from].member, quiet[onto].member) {
+			c.move(quiet[from].member, quiet[onto].member)
 			from++
 		}
 	}
@@ -152,7 +146,7 @@ func (c *Controller) fitTogether(a, b *member) bool {
 }
 
 func (c *Controller) move(from, onto *member) {
-	c.Observer.Merged(from.Pod, onto.Pod)
+	c.Observer.Merged(&from.Pod, &onto.Pod)
 	from.MarkMerged(c.now())
 	onto.MarkMerged(c.now())
 	for _, old := range from.seats {

@@ -17,7 +17,7 @@ type tenant struct {
 	// short is its part of the unmet demand.
 	short           int
 	busy, isChanged bool
-	activity, line  place
+	review, line    place
 	// steadyFrom is the count of sampling rounds after which samples show its present pods alone.
 	steadyFrom int
 	grewForOOM time.Time
@@ -34,7 +34,7 @@ type seat struct {
 	leaving, gone bool
 }
 
-func (s *seat) loan() Loan { return Loan{s.tenant.Tenant, s.pod.Pod, s.source} }
+func (s *seat) loan() Loan { return Loan{s.tenant.Tenant, &s.pod.Pod, s.source} }
 
 func (t *tenant) held() (pods int) {
 	for _, s := range t.seats {
@@ -60,7 +60,6 @@ func (c *Controller) activate(t *tenant) {
 	if t.want > 0 {
 		return
 	}
-	t.activity.move(t, &c.active)
 	t.want = max(1, t.MinPods)
 	if c.touch(t); !t.busy {
 		c.pauses.Set(t, c.now().Add(c.PauseAfter.Std()))
@@ -68,7 +67,6 @@ func (c *Controller) activate(t *tenant) {
 }
 
 func (c *Controller) pause(t *tenant) {
-	t.activity.move(t, nil)
 	t.want = 0
 	for len(t.seats) > 0 {
 		c.release(t.seats[0], "paused")
@@ -170,7 +168,8 @@ func (c *Controller) seat(t *tenant, m *member, source Source) *seat {
 	s := &seat{tenant: t, pod: m, source: source}
 	t.seats, m.seats, m.tainted = append(t.seats, s), append(m.seats, s), true
 	if len(m.seats) == 1 {
-		c.read(m)
+		m.isolated = t.Isolated
+		m.read(c.now())
 	}
 	c.shelve(m)
 	return s
@@ -180,7 +179,8 @@ func (c *Controller) confirm(s *seat) {
 	if s.gone {
 		return
 	}
-	s.confirmed, s.tenant.steadyFrom = true, c.samples+1
+	s.confirmed = true
+	c.unsettle(s.tenant)
 	c.Observer.Assigned(s.loan())
 	if old := s.replaces; old != nil && !old.gone {
 		c.release(old, "merged")
@@ -212,6 +212,6 @@ func (c *Controller) unseat(s *seat) {
 	if s.replaces != nil {
 		s.replaces.leaving = false
 	}
-	t.steadyFrom = c.samples + 1
+	c.unsettle(t)
 	c.touch(t)
 }

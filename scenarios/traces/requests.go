@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/fleetsim/fleetsim/core/units"
 	"github.com/fleetsim/fleetsim/scenarios"
 	"github.com/fleetsim/fleetsim/scenarios/traces/table"
@@ -36,7 +38,13 @@ func (l *Library) Requests(spec *scenarios.RequestLog) ([]Labeled, error) {
 		l.warn("no request of %s falls within the run; check its start and timeUnit", spec.File.Written)
 	}
 	var curves []Labeled
+	spellings := map[string]string{}
 	for _, tenant := range slices.Sorted(maps.Keys(log.byTenant)) {
+		plain := strings.ToLower(strings.TrimRight(norm.NFKC.String(tenant), "."))
+		if other, met := spellings[plain]; met {
+			l.warn("%s has the tenants %q and %q, which are kept apart; if they are one, spell them alike", spec.File.Written, other, tenant)
+		}
+		spellings[plain] = tenant
 		shape := &held{samples: log.byTenant[tenant].samples, origin: origin}
 		curves = append(curves, Labeled{Values: []string{tenant}, Series: 1, Curve: &Curve{shape, float64(spec.CPU.MilliValue())}})
 	}

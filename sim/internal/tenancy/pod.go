@@ -34,6 +34,7 @@ type pod struct {
 	booked   levels
 
 	demand load.Amounts
+	tasks  int64
 	// cpuMillis has been served since then, and cpuMicros was used before.
 	cpuMillis, cpuMicros int64
 	since                time.Duration
@@ -143,13 +144,9 @@ func (p *pod) Stopped(name string, asked bool) {
 // Read implements supervisor.Engine.
 func (p *pod) Read() tenantpool.Reading {
 	micros := p.cpuMicrosAt(p.system.now())
-	reading := tenantpool.Reading{
-		CPUMicroseconds: micros, RequestUnits: micros / microsPerRequestUnit, OOMKills: p.oomKills, MemoryBytes: p.demand[load.Memory],
+	return tenantpool.Reading{
+		CPUMicroseconds: micros, RequestUnits: micros / microsPerRequestUnit, OOMKills: p.oomKills, MemoryBytes: p.demand[load.Memory], Tasks: p.tasks,
 	}
-	for _, place := range p.seats {
-		reading.Tasks += min(1, place.demand[load.CPU])
-	}
-	return reading
 }
 
 // microsPerRequestUnit is TiDB's rate for CPU: a request unit for every 3 ms.
@@ -162,9 +159,10 @@ func (p *pod) cpuMicrosAt(now time.Duration) int64 {
 // reload follows a change in what the pod's tenants want of it.
 func (p *pod) reload() {
 	s, size := p.system, p.system.setup.Size
-	p.demand = load.Amounts{}
+	p.demand, p.tasks = load.Amounts{}, 0
 	for _, place := range p.seats {
 		p.demand.Add(place.demand, +1)
+		p.tasks += min(1, place.demand[load.CPU])
 	}
 	used := load.Amounts{min(p.demand[load.CPU], size[load.CPU]), min(p.demand[load.Memory], size[load.Memory])}
 	if p.demand[load.Memory] <= size[load.Memory] {

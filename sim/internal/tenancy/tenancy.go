@@ -70,7 +70,7 @@ func Install(w *world.World, pods *census.System, objects *intake.System, machin
 }
 
 func (s *system) install(objects *intake.System, used *usage.System) error {
-	s.settings.Config.SetDefaults()
+	s.settings.SetDefaults()
 	s.settings.Pod.SetDefaults()
 	s.settings = *cmp.Or(s.Spec.Controllers.TenantPool, &s.settings)
 	s.setup = tenantpool.Setup{Config: s.settings.Config, Gateway: s, Supervisors: s.supervisors, Observer: journal{s}}

@@ -113,6 +113,12 @@ type TenantPool struct {
 	Pod TenantPod `json:"pod"`
 }
 
+// TenantPoolKind is the kind that the pool's pods name as their owner. No such object is stored.
+const TenantPoolKind = "TenantPool"
+
+// HasTenantPool tells whether a cluster has the pool's section, or tenants.
+func (c *Contents) HasTenantPool() bool { return c.Controllers.TenantPool != nil || len(c.Tenants) > 0 }
+
 // TenantPod describes the pool's pods, as a Workload does its own.
 type TenantPod struct {
 	Pos         `json:"-"`

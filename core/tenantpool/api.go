@@ -93,5 +93,7 @@ type Observer interface {
 	Merged(from, onto *Pod)
 	// Troubled is told when a pod has become pending again, inconsistent or due for deletion.
 	Troubled(pod *Pod, why string)
+	// Stocked is told whenever the pool finds that it need make no more pods.
+	Stocked()
 	CreateFailed(err error)
 }

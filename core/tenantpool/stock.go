@@ -41,6 +41,9 @@ func (c *Controller) restock(ctx context.Context) {
 	for c.excess() < 0 && !now.Before(c.createFrom) {
 		c.createPod(ctx)
 	}
+	if c.excess() >= 0 {
+		c.Observer.Stocked()
+	}
 }
 
 func (c *Controller) trimSurplus(now time.Time) {

@@ -161,6 +161,18 @@ func (w *workload) await(e *Eviction, now time.Duration) {
 	w.unreplaced, w.changedAt = append(w.unreplaced, e), now
 }
 
+// Unstored declares an owner that replaces its pods but is no object, and so has no
+// desired count. When it has all the pods it wants, it calls satisfied with the time
+// up to which it has heard of evictions.
+func (c *Cluster) Unstored(id WorkloadID) (satisfied func(heardUpTo time.Duration)) {
+	w := c.joinWorkload(id)
+	return func(heardUpTo time.Duration) {
+		for ; len(w.unreplaced) > 0 && w.unreplaced[0].At <= heardUpTo; w.unreplaced = w.unreplaced[1:] {
+			w.unreplaced[0].end(w.unreplaced[0].At, true)
+		}
+	}
+}
+
 // closeUnwanted ends the evictions that a workload did not replace because it had
 // all the pods it wanted. It waits for the instant to pass, as a replacement may come in it.
 func (w *workload) closeUnwanted(now time.Duration) {

@@ -17,6 +17,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
+	"github.com/fleetsim/fleetsim/scenarios"
 	"github.com/fleetsim/fleetsim/scenarios/manifests"
 	"github.com/fleetsim/fleetsim/sim/internal/census"
 )
@@ -93,7 +94,9 @@ func (b *batch) inferOwners() {
 		case "DaemonSet.apps":
 			owner = f.daemonSet(b)
 		default:
-			b.World.Assume("pods of a missing "+f.owner.kind.Kind+" are not replaced", f.owner.namespace+"/"+f.owner.name)
+			if f.owner.kind.Kind != scenarios.TenantPoolKind || !b.Spec.HasTenantPool() {
+				b.World.Assume("pods of a missing "+f.owner.kind.Kind+" are not replaced", f.owner.namespace+"/"+f.owner.name)
+			}
 			continue
 		}
 		b.assume(f.owner.kind.Kind+" inferred from its pods", owner, f.first)

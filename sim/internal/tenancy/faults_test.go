@@ -109,3 +109,12 @@ events:
 			r.Int("tenants", "resumes", "warm")+r.Int("tenants", "resumes", "shared")+r.Int("tenants", "resumes", "cold"))
 	})
 }
+
+func TestAnEvictedPodThatWasSurplusIsNotAwaited(t *testing.T) {
+	r := runtest.Run(t, cramped+`
+tenants: [{name: a, demand: {steps: {0s: 1, 5m: 0, 20m: 1}}}]
+controllers: {tenantPool: {warm: 0}}
+events: [{at: 6m30s, drainNodes: {pool: c, for: 1m}}]
+`)
+	assert.Contains(t, r.Section("evictions").Findings[0], "1 stopped being needed")
+}

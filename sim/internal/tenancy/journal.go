@@ -124,6 +124,11 @@ func (j journal) Troubled(p *tenantpool.Pod, why string) {
 	j.Record(record.Entry{Kind: PodWithdrawn, Subject: refOf(p), Reason: p.State().String(), Message: why})
 }
 
+// Stocked keeps a pod made much later from passing for an evicted one's replacement.
+func (j journal) Stocked() {
+	j.satisfied(j.now() - j.World.Scenario.Backends.Kubernetes.CacheLag.Std())
+}
+
 // CreateFailed leaves out injected faults, which the scenario has asked for.
 func (j journal) CreateFailed(err error) {
 	if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsNotFound(err) {

@@ -38,7 +38,7 @@ func (s *system) makeTemplate(objects *intake.System) error {
 		Labels:      labels.Merge(labels.Merge(labels.Set{"app": poolName}, given.Labels), labels.Set{tenantpool.Label: poolName}),
 		Annotations: labels.Merge(labels.Set{"cluster-autoscaler.kubernetes.io/safe-to-evict": "true"}, given.Annotations),
 		OwnerReferences: []metav1.OwnerReference{
-			{APIVersion: "fleetsim.io/v1", Kind: "TenantPool", Name: poolName, UID: poolName, Controller: new(true)},
+			{APIVersion: "fleetsim.io/v1", Kind: scenarios.TenantPoolKind, Name: poolName, UID: poolName, Controller: new(true)},
 		},
 	}}
 	main := slices.IndexFunc(spec.Containers, func(c corev1.Container) bool { return c.Name == "main" || c.Name == poolName })

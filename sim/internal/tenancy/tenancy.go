@@ -43,6 +43,8 @@ type system struct {
 	accounts *figures.Keyed[*account]
 	lent     int
 	anyBound bool
+	// satisfied tells the census that the pool will not replace the pods evicted so far.
+	satisfied func(heardUpTo time.Duration)
 
 	// controller is the latest to start. It runs, and listens, until its context ends.
 	controller *tenantpool.Controller
@@ -62,7 +64,7 @@ func Install(w *world.World, pods *census.System, objects *intake.System, machin
 		s.total = s.newAccount(c.Figures.At("tenants"))
 		s.total.unfinished = s.waitsSoFar
 		s.accounts = figures.NewKeyed(c.Figures.At("tenants", "byName"), s.newAccount)
-		if c.Spec.Controllers.TenantPool != nil || len(c.Spec.Tenants) > 0 {
+		if c.Spec.HasTenantPool() {
 			problems = append(problems, s.install(objects, used))
 		}
 	}
@@ -97,6 +99,7 @@ func (s *system) install(objects *intake.System, used *usage.System) error {
 }
 
 func (s *system) observe() {
+	s.satisfied = s.census.Unstored(census.WorkloadID{Kind: scenarios.TenantPoolKind, Namespace: s.settings.Pod.Namespace, Name: poolName})
 	pods := store.Of[corev1.Pod](s.Store)
 	for _, stored := range pods.List() {
 		s.seePod(nil, stored)

@@ -12,8 +12,6 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -22,6 +20,7 @@ import (
 	"github.com/fleetsim/fleetsim/core/control"
 	"github.com/fleetsim/fleetsim/core/load"
 	"github.com/fleetsim/fleetsim/core/podkind"
+	"github.com/fleetsim/fleetsim/core/selectors"
 )
 
 // cluster is what the watches have shown. Which pods are on a node is left to the scheduler's view.
@@ -40,9 +39,10 @@ type cluster struct {
 
 	daemonSets map[types.UID]*appsv1.DaemonSet
 	// daemonChanges counts the changes to their specs.
-	daemonChanges uint64
-	replicas      map[types.UID]int32          // of the controllers that exist
-	budgets       map[string]map[string]budget // by namespace and name
+	daemonChanges   uint64
+	replicas        map[types.UID]int32 // of the controllers that exist
+	budgets         map[types.NamespacedName]*policyv1.PodDisruptionBudget
+	budgetSelectors selectors.Index
 }
 
 type node struct {
@@ -57,11 +57,6 @@ type node struct {
 	// dismissed says that its instance is being deleted.
 	dismissed bool
 	candidacy
-}
-
-type budget struct {
-	*policyv1.PodDisruptionBudget
-	selector labels.Selector
 }
 
 type nodeSet map[*node]struct{}
@@ -87,7 +82,7 @@ func newCluster() cluster {
 	return cluster{
 		nodes: map[string]*node{}, byInstance: map[compute.Ref]*node{}, unplaced: nodeSet{}, unready: nodeSet{},
 		daemonSets: map[types.UID]*appsv1.DaemonSet{}, replicas: map[types.UID]int32{},
-		budgets: map[string]map[string]budget{},
+		budgets: map[types.NamespacedName]*policyv1.PodDisruptionBudget{},
 	}
 }
 
@@ -190,15 +185,11 @@ func (a *autoscaler) seeDaemonSet(old, set *appsv1.DaemonSet) {
 func (a *autoscaler) seeBudget(old, current *policyv1.PodDisruptionBudget) {
 	a.changes++
 	if current == nil {
-		delete(a.budgets[old.Namespace], old.Name)
-		return
+		delete(a.budgets, client.ObjectKeyFromObject(old))
+	} else {
+		a.budgets[client.ObjectKeyFromObject(current)] = current
 	}
-	if a.budgets[current.Namespace] == nil {
-		a.budgets[current.Namespace] = map[string]budget{}
-	}
-	if selector, err := metav1.LabelSelectorAsSelector(current.Spec.Selector); err == nil {
-		a.budgets[current.Namespace][current.Name] = budget{current, selector}
-	}
+	a.budgetSelectors.SeeBudget(old, current)
 }
 
 func (a *autoscaler) seeController(old, current client.Object) {

@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/fleetsim/fleetsim/core/podkind"
 )
@@ -89,12 +88,9 @@ func (a *autoscaler) objection(pod *corev1.Pod) verdict {
 }
 
 func (a *autoscaler) budgetsOf(pod *corev1.Pod) (budgets []*policyv1.PodDisruptionBudget) {
-	for _, budget := range a.budgets[pod.Namespace] {
-		if budget.selector.Matches(labels.Set(pod.Labels)) {
-			budgets = append(budgets, budget.PodDisruptionBudget)
-		}
+	for _, key := range a.budgetSelectors.Matching(pod) {
+		budgets = append(budgets, a.budgets[key])
 	}
-	slices.SortFunc(budgets, byKey)
 	return budgets
 }
 

@@ -34,6 +34,9 @@ func (a *Agenda[K]) Remove(key K) {
 	}
 }
 
+// Len counts the keys.
+func (a *Agenda[K]) Len() int { return len(a.byTime) }
+
 // When tells the time that key is planned for.
 func (a *Agenda[K]) When(key K) (time.Time, bool) {
 	if planned, ok := a.byKey[key]; ok {

@@ -130,7 +130,7 @@ func (s *Scheduler) rulesFor(pod *corev1.Pod) rules {
 // likeness is equal for pods that the plugins treat alike. It fails if they may not.
 func (r rules) likeness(pod *corev1.Pod) (key string, ok bool) {
 	for _, p := range r.plugins {
-		if p.FilterSet != nil || p.Done != nil || p.Filter != nil && p.CacheKey == nil {
+		if p.FilterSet != nil || p.Filter != nil && p.CacheKey == nil {
 			return "", false
 		}
 		if p.Filter != nil {

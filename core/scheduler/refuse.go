@@ -58,7 +58,10 @@ func (s *Scheduler) word(e *entry, attempt *placement.Attempt) refusal {
 	return why
 }
 
-func (s *Scheduler) longSince(then time.Time) bool { return s.env.Clock.Now().Sub(then) >= longestWait }
+// longSince allows more time for more classes, so that rewording has a bounded cost.
+func (s *Scheduler) longSince(then time.Time) bool {
+	return s.env.Clock.Now().Sub(then) >= longestWait*time.Duration(1+s.queue.turns.Len()/crowd)
+}
 
 // retell passes a class's refusal on to the members that were not retried. In a
 // crowd, they are told only of new reasons, and not often.
@@ -96,7 +99,8 @@ func (s *Scheduler) tell(ctx context.Context, e *entry) {
 }
 
 func (s *Scheduler) writeStatus(ctx context.Context, pod *corev1.Pod, nominated string, condition corev1.PodCondition) error {
-	changed := pod.DeepCopy()
+	// The API ignores the spec of a status update.
+	changed := &corev1.Pod{ObjectMeta: *pod.ObjectMeta.DeepCopy(), Status: *pod.Status.DeepCopy()}
 	status := &changed.Status
 	status.NominatedNodeName = nominated
 	at := slices.IndexFunc(status.Conditions, func(c corev1.PodCondition) bool { return c.Type == condition.Type })

@@ -1,7 +1,6 @@
 package apiserver
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"net/http"
@@ -11,7 +10,6 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 )
 
@@ -87,45 +85,16 @@ func overBudget(retryAfterSeconds int, format string, args ...any) error {
 	return refusal
 }
 
-type budgetSelector struct {
-	name     string
-	selector labels.Selector
-}
-
 func (s *Server) budgetOf(pod *corev1.Pod) (*policyv1.PodDisruptionBudget, error) {
 	var found *policyv1.PodDisruptionBudget
-	for _, candidate := range s.selectorsIn(pod.Namespace) {
-		if !candidate.selector.Matches(labels.Set(pod.Labels)) {
-			continue
-		}
+	for _, key := range s.budgetSelectors.Matching(pod) {
 		if found != nil {
 			return nil, &apierrors.StatusError{ErrStatus: metav1.Status{
 				Status: metav1.StatusFailure, Code: http.StatusInternalServerError,
 				Message: "This pod has more than one PodDisruptionBudget, which the eviction subresource does not support.",
 			}}
 		}
-		found = s.budgets.Get(pod.Namespace, candidate.name)
+		found = s.budgets.Get(key.Namespace, key.Name)
 	}
 	return found, nil
-}
-
-func (s *Server) selectorsIn(namespace string) []budgetSelector {
-	selectors, ok := s.budgetSelectors[namespace]
-	if ok {
-		return selectors
-	}
-	for _, obj := range s.budgets.ByNamespace().List(namespace) {
-		budget, _ := obj.(*policyv1.PodDisruptionBudget)
-		if selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector); err == nil {
-			selectors = append(selectors, budgetSelector{budget.Name, selector})
-		}
-	}
-	s.budgetSelectors[namespace] = selectors
-	return selectors
-}
-
-func (s *Server) forgetBudgetSelectors(old, current *policyv1.PodDisruptionBudget) {
-	if old == nil || current == nil || old.Spec.Selector != current.Spec.Selector {
-		delete(s.budgetSelectors, cmp.Or(old, current).Namespace)
-	}
 }

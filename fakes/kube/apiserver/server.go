@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 
+	"github.com/fleetsim/fleetsim/core/selectors"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 )
 
@@ -27,7 +28,7 @@ type state struct {
 
 	traits          map[*store.Kind]*traits
 	applied         map[*store.Kind]map[store.Key]appliedBy
-	budgetSelectors map[string][]budgetSelector // by namespace
+	budgetSelectors *selectors.Index
 	validLabels     map[label]struct{}
 	sweeper         *namespaceSweeper
 }
@@ -37,9 +38,9 @@ func New(objects *store.Store) *Server {
 	s := &Server{state: &state{
 		store: objects, pods: store.Of[corev1.Pod](objects), budgets: store.Of[policyv1.PodDisruptionBudget](objects),
 		traits: map[*store.Kind]*traits{}, applied: map[*store.Kind]map[store.Key]appliedBy{},
-		budgetSelectors: map[string][]budgetSelector{}, validLabels: map[label]struct{}{},
+		budgetSelectors: &selectors.Index{}, validLabels: map[label]struct{}{},
 	}}
-	s.budgets.Observe(s.forgetBudgetSelectors)
+	s.budgets.Observe(s.budgetSelectors.SeeBudget)
 	return s
 }
 

@@ -74,8 +74,11 @@ func (s *Server) UpdateStatus(obj store.Object) error {
 	updated := store.ShallowCopy(old)
 	shareStatus(updated, obj)
 	if !t.custom {
-		updated.SetAnnotations(obj.GetAnnotations())
-		if _, ok := obj.(*appsv1.Deployment); !ok {
+		// Maps that are unchanged stay the ones that replicas share.
+		if !maps.Equal(obj.GetAnnotations(), old.GetAnnotations()) {
+			updated.SetAnnotations(obj.GetAnnotations())
+		}
+		if _, ok := obj.(*appsv1.Deployment); !ok && !maps.Equal(obj.GetLabels(), old.GetLabels()) {
 			updated.SetLabels(obj.GetLabels())
 		}
 	}
@@ -86,6 +89,9 @@ func (s *Server) UpdateStatus(obj store.Object) error {
 	case *corev1.Pod:
 		stored, _ := old.(*corev1.Pod)
 		setDefault(&obj.Status.QOSClass, stored.Status.QOSClass)
+		if !same(&obj.Status, &stored.Status) { // which spares encoding the spec
+			return s.replace(kind, obj)
+		}
 	}
 	if same(obj, old) {
 		return nil

@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fleetsim/fleetsim/core/control"
+	"github.com/fleetsim/fleetsim/core/selectors"
 	"github.com/fleetsim/fleetsim/fakes/kube/apiserver"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/selection"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
@@ -55,7 +56,7 @@ type controller struct {
 
 	byKey     map[store.Key]*autoscaler
 	sorted    []*autoscaler // nil when out of date
-	selectors selection.Index
+	selectors selectors.Index
 }
 
 // autoscaler is the memory of one object.

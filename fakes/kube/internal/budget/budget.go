@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
+	"github.com/fleetsim/fleetsim/core/selectors"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/loop"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/owned"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
@@ -28,7 +29,7 @@ import (
 type controller struct {
 	*owned.Env
 	budgets   store.Table[*policyv1.PodDisruptionBudget]
-	selectors selection.Index
+	selectors selectors.Index
 	counts    map[store.Key]*counts // missing until the budget's first sync
 	queue     *loop.Queue[store.Key]
 	writing   bool

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
+	"github.com/fleetsim/fleetsim/core/selectors"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/loop"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/owned"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/replicaset"
@@ -24,7 +25,7 @@ type controller struct {
 	sets        *replicaset.Controller
 	queue       *loop.Queue[store.Key]
 	memories    map[types.UID]*memory
-	selectors   selection.Index
+	selectors   selectors.Index
 	orphanSets  int
 	writing     bool
 }

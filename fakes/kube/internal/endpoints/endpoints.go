@@ -10,6 +10,7 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/fleetsim/fleetsim/core/selectors"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/loop"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/owned"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
@@ -27,7 +28,7 @@ type controller struct {
 	services  store.Table[*corev1.Service]
 	slices    store.Table[*discoveryv1.EndpointSlice]
 	nodes     store.Table[*corev1.Node]
-	selectors selection.Index
+	selectors selectors.Index
 	books     map[store.Key]*book // missing until the Service's first sync
 	queue     *loop.Queue[store.Key]
 	writing   bool

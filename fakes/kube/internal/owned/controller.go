@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/fleetsim/fleetsim/core/selectors"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/loop"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/selection"
@@ -57,7 +58,7 @@ type Controller[P store.Object, S any] struct {
 
 	rules     Rules[P, S]
 	families  map[types.UID]*Family[P, S]
-	selectors selection.Index
+	selectors selectors.Index
 	blocked   []*Family[P, S]
 	writing   bool
 }

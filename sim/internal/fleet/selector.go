@@ -153,8 +153,11 @@ func (c *Cluster) mayName(name string) bool {
 	if pool == nil {
 		return replaces && c.nodes[stem] != nil
 	}
+	if pool.Spec.Autoscale != nil && len(suffix) == 4 {
+		return true // a generated suffix may be all digits
+	}
 	if _, err := strconv.Atoi(suffix); err != nil {
-		return pool.Spec.Autoscale != nil && len(suffix) == 4
+		return false
 	}
 	return replaces || c.happens(func(e *scenarios.Event) bool { return e.AddNodes != nil && e.AddNodes.Pool == stem })
 }

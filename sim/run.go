@@ -61,7 +61,7 @@ func withWorld(ctx context.Context, scenario *scenarios.Scenario, options Option
 }
 
 func (r *run) within(scenario *scenarios.Scenario, use func(*run) error) (err error) {
-	r.world = world.New(scenario, newScheme(r.options.Scheme), r.options.OnEntry)
+	r.world = world.New(scenario, Scheme(r.options), r.options.OnEntry)
 	r.world.Charting = r.options.Charts
 	defer func() {
 		if value := recover(); value != nil {

@@ -14,12 +14,10 @@ import (
 	"github.com/fleetsim/fleetsim/fakes/kube/apiserver"
 )
 
-// Scheme returns the kinds that are typed in a run with these options.
-func Scheme(options Options) *runtime.Scheme { return newScheme(options.Scheme) }
-
-// newScheme returns the kinds that Fleetsim's systems need, and those of the user's
-// scheme beside them. Runs share the user's, so it is only read.
-func newScheme(users *runtime.Scheme) *runtime.Scheme {
+// Scheme returns the kinds that are typed in a run: those that Fleetsim's systems need,
+// and those of options.Scheme. Runs share that one, so it is only read.
+func Scheme(options Options) *runtime.Scheme {
+	users := options.Scheme
 	scheme := apiserver.NewScheme()
 	systems := runtime.NewSchemeBuilder(tidbapi.AddToScheme, nodescore.AddToScheme, mcs.Install)
 	utilruntime.Must(systems.AddToScheme(scheme))

@@ -1,11 +1,10 @@
 package evictor
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/core/tidbcluster/tidbapi"
 )
 
@@ -34,8 +33,5 @@ func (e *evictor) costsQuorum(pod *corev1.Pod) bool {
 
 func (e *evictor) isServing(namespace, name string) bool {
 	r := e.pods.byKey[types.NamespacedName{Namespace: namespace, Name: name}]
-	return r != nil && r.pod.DeletionTimestamp == nil && r.evicted == nil &&
-		slices.ContainsFunc(r.pod.Status.Conditions, func(c corev1.PodCondition) bool {
-			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-		})
+	return r != nil && r.pod.DeletionTimestamp == nil && r.evicted == nil && podkind.Ready(r.pod)
 }

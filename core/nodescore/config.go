@@ -2,10 +2,11 @@ package nodescore
 
 import (
 	"errors"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/fleetsim/fleetsim/core/nodestate"
 	"github.com/fleetsim/fleetsim/core/units"
 )
 
@@ -71,15 +72,7 @@ func (c *Config) SetDefaults() {
 }
 
 func (c *Config) selects(node *corev1.Node) bool {
-	if node == nil || node.DeletionTimestamp != nil {
-		return false
-	}
-	for key, want := range c.NodeSelector {
-		if value, ok := node.Labels[key]; !ok || value != want {
-			return false
-		}
-	}
-	return true
+	return node != nil && node.DeletionTimestamp == nil && labels.ValidatedSetSelector(c.NodeSelector).Matches(labels.Set(node.Labels))
 }
 
 func (d *Deductions) of(node *corev1.Node) int32 {
@@ -88,13 +81,11 @@ func (d *Deductions) of(node *corev1.Node) int32 {
 		points += d.OnDemand.Points
 	}
 	for _, deduction := range [...]TaintDeduction{d.Rebalance, d.DeletionCandidate} {
-		if slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == deduction.Taint }) {
+		if nodestate.Tainted(node, deduction.Taint) {
 			points += deduction.Points
 		}
 	}
-	if !slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-	}) {
+	if !nodestate.Ready(node) {
 		points += d.NotReady.Points
 	}
 	return int32(points)

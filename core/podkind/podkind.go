@@ -1,9 +1,13 @@
-// Package podkind tells apart the pods that whoever empties a node must treat differently.
+// Package podkind answers the questions that controllers, fakes and reports all ask of a pod.
 package podkind
 
 import (
+	"iter"
+	"time"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/storage/ephemeral"
 )
 
 // Static tells whether the pod mirrors a file on its node.
@@ -24,4 +28,47 @@ func OfNode(pod *corev1.Pod) bool { return Static(pod) || Daemon(pod) }
 // Finished tells whether the pod has succeeded or failed.
 func Finished(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// Active tells whether the pod is neither finished nor being deleted.
+func Active(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && !Finished(pod) }
+
+// Condition returns the pod's condition of that type, or nil.
+func Condition(pod *corev1.Pod, kind corev1.PodConditionType) *corev1.PodCondition {
+	for i := range pod.Status.Conditions {
+		if pod.Status.Conditions[i].Type == kind {
+			return &pod.Status.Conditions[i]
+		}
+	}
+	return nil
+}
+
+// Holds tells whether the pod's condition of that type is True.
+func Holds(pod *corev1.Pod, kind corev1.PodConditionType) bool {
+	condition := Condition(pod, kind)
+	return condition != nil && condition.Status == corev1.ConditionTrue
+}
+
+// Ready tells whether the API shows the pod as Ready. A nil pod is not.
+func Ready(pod *corev1.Pod) bool { return pod != nil && Holds(pod, corev1.PodReady) }
+
+// ReadySince is when the pod last became Ready or stopped being so, or the zero time.
+func ReadySince(pod *corev1.Pod) time.Time {
+	if ready := Condition(pod, corev1.PodReady); ready != nil {
+		return ready.LastTransitionTime.Time
+	}
+	return time.Time{}
+}
+
+// Claims yields the names of the pod's claims, each with whether it is made for an ephemeral volume.
+func Claims(pod *corev1.Pod) iter.Seq2[string, bool] {
+	return func(yield func(string, bool) bool) {
+		for i := range pod.Spec.Volumes {
+			v := &pod.Spec.Volumes[i]
+			if v.PersistentVolumeClaim != nil && !yield(v.PersistentVolumeClaim.ClaimName, false) ||
+				v.Ephemeral != nil && !yield(ephemeral.VolumeClaimName(pod, v), true) {
+				return
+			}
+		}
+	}
 }

@@ -6,12 +6,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/fleetsim/fleetsim/core/scheduler/internal/placement"
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/core/scheduler/profile"
 )
 
 func (s *Scheduler) onPod(key types.NamespacedName, _, pod *corev1.Pod) {
-	live := pod != nil && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed
+	live := pod != nil && !podkind.Finished(pod)
 	e := s.pods[key]
 	if e != nil && (!live || pod.UID != e.Object().UID) {
 		s.forget(key, e)
@@ -111,7 +111,7 @@ func (s *Scheduler) unplace(e *entry) {
 	s.queue.noteMove(e)
 	s.queue.noteRoom(s.cluster.Node(e.Node()))
 	s.cluster.Unplace(&e.Pod)
-	for name := range placement.ClaimsOf(e.Object()) {
+	for name := range podkind.Claims(e.Object()) {
 		s.retryClaimants(types.NamespacedName{Namespace: e.Object().Namespace, Name: name})
 	}
 }
@@ -129,7 +129,7 @@ func (s *Scheduler) listClaimant(e *entry, in bool) {
 	if !e.HasClaims() {
 		return
 	}
-	for name := range placement.ClaimsOf(e.Object()) {
+	for name := range podkind.Claims(e.Object()) {
 		key := types.NamespacedName{Namespace: e.Object().Namespace, Name: name}
 		if in {
 			s.claimants[key] = append(s.claimants[key], e)

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/core/tidbcluster/tidbapi"
 )
 
@@ -42,7 +43,7 @@ func (c *part) specIsHealthy() bool {
 	healthy := healthyPods(c.status)
 	return !slices.ContainsFunc(tidbapi.Ordinals(int(c.spec.Replicas), c.slots), func(ordinal int) bool {
 		name := c.podName(ordinal)
-		return !healthy[name] || !isReady(c.cache.Pod(c.Group, name))
+		return !healthy[name] || !podkind.Ready(c.cache.Pod(c.Group, name))
 	})
 }
 

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -154,10 +153,4 @@ func (c *part) podName(ordinal int) string { return c.cluster.PodName(c.Componen
 // inSpec tells the pods that the user asked for from replacements and surplus.
 func (c *part) inSpec(pod string) bool {
 	return slices.Contains(tidbapi.Ordinals(int(c.spec.Replicas), c.slots), tidbapi.Ordinal(pod))
-}
-
-func isReady(pod *corev1.Pod) bool {
-	return pod != nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/core/tidbcluster/tidbapi"
 )
 
@@ -175,7 +176,7 @@ func (c *part) removeStore(ctx context.Context, pod string) (gone bool, err erro
 
 func (c *part) neverJoined(name string) bool {
 	pod := c.cache.Pod(c.Group, name)
-	return pod == nil || !isReady(pod) && c.lasted(pod.CreationTimestamp.Time, resyncsToJoin*c.config.Resync.Std())
+	return pod == nil || !podkind.Ready(pod) && c.lasted(pod.CreationTimestamp.Time, resyncsToJoin*c.config.Resync.Std())
 }
 
 // canSpare tells whether enough TiKV stores would be left to hold every copy.

@@ -6,6 +6,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/core/tidbcluster/tidbapi"
 )
 
@@ -56,7 +57,7 @@ func (c *part) observeServers() {
 	var members map[string]tidbapi.Member
 	for _, ordinal := range ordinalsOf(c.set) {
 		name := c.podName(ordinal)
-		put(&members, name, c.member(name, "", isReady(c.cache.Pod(c.Group, name))))
+		put(&members, name, c.member(name, "", podkind.Ready(c.cache.Pod(c.Group, name))))
 	}
 	c.status.Members = members
 }

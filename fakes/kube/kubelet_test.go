@@ -9,6 +9,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fleetsim/fleetsim/core/nodestate"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
 )
 
@@ -115,7 +116,7 @@ func TestPressureEvictionAndShutdownLeaveFailedPods(t *testing.T) {
 	r.Kubelet.Shutdown("a-0", 15*time.Second)
 	r.run(14 * time.Second)
 	assert.True(t, r.Kubelet.IsUp("a-0"))
-	assert.Equal(t, corev1.ConditionFalse, podstate.NodeStatus(r.nodes.Get("", "a-0"), corev1.NodeReady))
+	assert.Equal(t, corev1.ConditionFalse, nodestate.Status(r.nodes.Get("", "a-0"), corev1.NodeReady))
 	r.run(time.Second)
 	assert.False(t, r.Kubelet.IsUp("a-0"))
 	for pod, reason := range map[*corev1.Pod]string{latest(r, evicted): "Evicted", latest(r, stopped): "Terminated"} {

@@ -46,7 +46,7 @@ func TestLargeScaleDownEmptiesCrowdedNodesFirst(t *testing.T) {
 		change(r, d, func(d *appsv1.Deployment) { d.Spec.Replicas = &replicas })
 		r.run(time.Minute)
 		assert.EqualValues(t, replicas, r.count(serving))
-		assert.Len(t, podstate.OnNode(r.pods, "a-3"), 20)
+		assert.Len(t, store.PodsOn(r.pods, "a-3"), 20)
 	}
 }
 

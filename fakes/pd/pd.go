@@ -4,10 +4,9 @@
 package pd
 
 import (
-	"time"
-
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/core/tidbcluster/tidbapi"
 	"github.com/fleetsim/fleetsim/core/units"
 	"github.com/fleetsim/fleetsim/fakes/faults"
@@ -96,16 +95,7 @@ func (f *Fake) SetServing(pod *corev1.Pod, serving bool) {
 	}
 	delete(g.serving, pod.Name)
 	if serving {
-		g.serving[pod.Name] = process{component: component, disk: g.diskOf(component, pod.Name), readySince: readySince(pod)}
+		g.serving[pod.Name] = process{component: component, disk: g.diskOf(component, pod.Name), readySince: podkind.ReadySince(pod)}
 	}
 	g.settle()
-}
-
-func readySince(pod *corev1.Pod) time.Time {
-	for _, condition := range pod.Status.Conditions {
-		if condition.Type == corev1.PodReady {
-			return condition.LastTransitionTime.Time
-		}
-	}
-	return time.Time{}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/fleetsim/fleetsim/scenarios"
 	"github.com/fleetsim/fleetsim/scenarios/manifests"
+	"github.com/fleetsim/fleetsim/scenarios/source"
 )
 
 // pool is a group of dumped nodes.
@@ -126,7 +127,7 @@ func (p *pool) selector(all []*corev1.Node) string {
 		}
 		selector := scenarios.NodeSelector{Labels: map[string]string{key: value}}
 		if slices.Equal(p.nodes, slices.DeleteFunc(slices.Clone(all), func(node *corev1.Node) bool { return !selector.Matches(node) })) {
-			return fmt.Sprintf("{labels: {%s: %s}}", scalar(key), scalar(value))
+			return fmt.Sprintf("{labels: {%s: %s}}", source.YAMLScalar(key), source.YAMLScalar(value))
 		}
 	}
 	names := make([]string, len(p.nodes))
@@ -144,7 +145,7 @@ func (p *pool) Description() string {
 	}
 	parts := []string{count(len(p.nodes), "node"), count(len(types), "machine type")}
 	if len(types) == 1 {
-		parts[1] = scalar(cmp.Or(machineType(p.nodes[0]), size(p.nodes[0])))
+		parts[1] = source.YAMLScalar(cmp.Or(machineType(p.nodes[0]), size(p.nodes[0])))
 	}
 	if delete(zones, ""); len(zones) > 0 {
 		parts = append(parts, count(len(zones), "zone"))

@@ -7,7 +7,6 @@ import (
 	"io"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,6 +18,7 @@ import (
 
 	"github.com/fleetsim/fleetsim/scenarios"
 	"github.com/fleetsim/fleetsim/scenarios/manifests"
+	"github.com/fleetsim/fleetsim/scenarios/source"
 )
 
 // DumpCommand saves all that a run uses of a cluster. It asks for no Secrets.
@@ -50,7 +50,7 @@ func Write(w io.Writer, scheme *runtime.Scheme, paths []string) error {
 		d.Paths = append(d.Paths, filepath.ToSlash(path))
 	}
 	d.survey(reader.Items)
-	functions := template.FuncMap{"list": flowList, "count": count, "scalar": scalar}
+	functions := template.FuncMap{"list": flowList, "count": count, "scalar": source.YAMLScalar}
 	return template.Must(template.New("").Funcs(functions).Parse(layout)).Execute(w, d)
 }
 
@@ -76,23 +76,10 @@ func (d *dump) survey(items []manifests.Item) {
 	d.Nodes, d.Pods, d.Pools = len(nodes), len(pods), groupIntoPools(nodes)
 }
 
-var (
-	plainText   = regexp.MustCompile(`^[A-Za-z/][-\w./]*$`)
-	specialWord = regexp.MustCompile(`(?i)^(null|true|false)$`)
-)
-
-// scalar quotes only what YAML would not read as this text.
-func scalar(text string) string {
-	if plainText.MatchString(text) && !specialWord.MatchString(text) {
-		return text
-	}
-	return strconv.Quote(text)
-}
-
 func flowList(items []string) string {
 	written := make([]string, len(items))
 	for i, item := range items {
-		written[i] = scalar(item)
+		written[i] = source.YAMLScalar(item)
 	}
 	return "[" + strings.Join(written, ", ") + "]"
 }

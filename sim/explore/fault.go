@@ -3,13 +3,12 @@ package explore
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/fleetsim/fleetsim/core/units"
 	"github.com/fleetsim/fleetsim/scenarios"
+	"github.com/fleetsim/fleetsim/scenarios/source"
 )
 
 // fault is one event, or a lagging cache, which lasts the whole run.
@@ -38,16 +37,16 @@ func (f fault) event(name string) string {
 	var settings []string
 	switch f.kind {
 	case scenarios.FaultFailZone, scenarios.FaultStockout:
-		settings = append(settings, "zone: "+scalar(f.target))
+		settings = append(settings, "zone: "+source.YAMLScalar(f.target))
 	case scenarios.FaultRestart:
-		settings = append(settings, "name: "+scalar(f.target))
+		settings = append(settings, "name: "+source.YAMLScalar(f.target))
 	case scenarios.FaultAPI:
 		settings = f.apiSettings()
 	}
 	if len(f.nodes) > 0 {
 		names := make([]string, len(f.nodes))
 		for i, node := range f.nodes {
-			names[i] = scalar(node)
+			names[i] = source.YAMLScalar(node)
 		}
 		settings = append(settings, "names: ["+strings.Join(names, ", ")+"]")
 	}
@@ -56,15 +55,15 @@ func (f fault) event(name string) string {
 	}
 	where := ""
 	if f.cluster != "" {
-		where = " cluster: " + scalar(f.cluster) + ","
+		where = " cluster: " + source.YAMLScalar(f.cluster) + ","
 	}
 	return fmt.Sprintf("{name: %s, at: %v,%s %s: {%s}}", name, f.at, where, f.kind, strings.Join(settings, ", "))
 }
 
 func (f fault) apiSettings() []string {
-	settings := []string{"backend: " + scalar(f.target)}
+	settings := []string{"backend: " + source.YAMLScalar(f.target)}
 	if f.operation != "" {
-		settings = append(settings, "operation: "+scalar(f.operation))
+		settings = append(settings, "operation: "+source.YAMLScalar(f.operation))
 	}
 	if f.errorRate < units.Whole {
 		settings = append(settings, "errorRate: "+f.errorRate.String())
@@ -73,15 +72,6 @@ func (f fault) apiSettings() []string {
 		settings = append(settings, "throttle: true")
 	}
 	return settings
-}
-
-var plainWord = regexp.MustCompile(`^[a-zA-Z][\w.-]*$`)
-
-func scalar(text string) string {
-	if plainWord.MatchString(text) && !strings.EqualFold(text, "null") {
-		return text
-	}
-	return strconv.Quote(text)
 }
 
 const (

@@ -70,5 +70,5 @@ func (n *Node) readQuantile() (record.Value, error) {
 			best = min(best, run[i])
 		}
 	}
-	return record.Float(best.Seconds()), nil
+	return record.Seconds(best), nil
 }

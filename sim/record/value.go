@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"time"
 )
 
 // Value is a figure or a table cell. The zero value is missing, and null in JSON.
@@ -37,6 +38,9 @@ func Float(f float64) Value {
 	}
 	return Value{kind: number, number: f + 0} // adding 0 turns -0 into 0
 }
+
+// Seconds makes a value of a length of time.
+func Seconds(d time.Duration) Value { return Float(d.Seconds()) }
 
 // Bool makes a value of b.
 func Bool(b bool) Value { return Value{kind: truth, text: strconv.FormatBool(b)} }

@@ -70,9 +70,6 @@ func (s *Server) Restore(obj store.Object) error {
 	return s.insert(kind, obj)
 }
 
-// Default is the function Default, for those who hold a server.
-func (s *Server) Default(obj store.Object) { Default(obj) }
-
 func (s *Server) insert(kind *store.Kind, obj store.Object) error {
 	if s.dryRun {
 		if kind.Get(store.KeyOf(obj)) != nil {

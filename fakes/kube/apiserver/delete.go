@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 )
 
@@ -82,7 +83,7 @@ func (s *Server) terminate(kind *store.Kind, old store.Object, options metav1.De
 // gracePeriod is in seconds. Only a pod that a kubelet may be running has one.
 func gracePeriod(obj store.Object, requested *int64) int64 {
 	pod, ok := obj.(*corev1.Pod)
-	if !ok || pod.Spec.NodeName == "" || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+	if !ok || pod.Spec.NodeName == "" || podkind.Finished(pod) {
 		return 0
 	}
 	grace := ptr.Deref(requested, ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds))

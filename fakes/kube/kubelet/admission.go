@@ -10,6 +10,8 @@ import (
 	podresource "k8s.io/component-helpers/resource"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
+	"github.com/fleetsim/fleetsim/core/nodestate"
+	"github.com/fleetsim/fleetsim/core/requests"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
 )
 
@@ -38,7 +40,7 @@ func (k *Kubelet) refusal(w *worker) *ending {
 	if slices.ContainsFunc(neighbours, func(other *corev1.Pod) bool { return sharePort(pod, other) }) {
 		return rejected("NodePorts", "Predicate NodePorts failed: node(s) didn't have free ports for the requested pod ports")
 	}
-	if !podstate.Tolerates(pod.Spec.Tolerations, node, corev1.TaintEffectNoExecute) {
+	if !nodestate.Tolerates(pod.Spec.Tolerations, node, corev1.TaintEffectNoExecute) {
 		return rejected("TaintToleration", "Predicate TaintToleration failed: node(s) had taints that the pod didn't tolerate")
 	}
 	return nil
@@ -52,7 +54,7 @@ func shortage(pod *corev1.Pod, node *corev1.Node, neighbours []*corev1.Pod) *end
 	wanted, used := requestsOf(pod), map[corev1.ResourceName]int64{}
 	for _, other := range neighbours {
 		for name, request := range requestsOf(other) {
-			used[name] += amount(name, request)
+			used[name] += requests.AmountOf(name, request)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(wanted)) {
@@ -60,7 +62,7 @@ func shortage(pod *corev1.Pod, node *corev1.Node, neighbours []*corev1.Pod) *end
 		if !stated && (name == corev1.ResourcePods || name == corev1.ResourceEphemeralStorage) {
 			continue // A real node always states these; one written by hand may not.
 		}
-		if request, capacity := amount(name, wanted[name]), amount(name, allocatable); request > 0 && request > capacity-used[name] {
+		if request, capacity := requests.AmountOf(name, wanted[name]), requests.AmountOf(name, allocatable); request > 0 && request > capacity-used[name] {
 			return rejected("OutOf"+string(name), fmt.Sprintf(
 				"Node didn't have enough resource: %s, requested: %d, used: %d, capacity: %d", name, request, used[name], capacity))
 		}
@@ -69,16 +71,9 @@ func shortage(pod *corev1.Pod, node *corev1.Node, neighbours []*corev1.Pod) *end
 }
 
 func requestsOf(pod *corev1.Pod) corev1.ResourceList {
-	requests := podresource.PodRequests(pod, podresource.PodResourcesOptions{})
-	requests[corev1.ResourcePods] = *resource.NewQuantity(1, resource.DecimalSI)
-	return requests
-}
-
-func amount(name corev1.ResourceName, quantity resource.Quantity) int64 {
-	if name == corev1.ResourceCPU {
-		return quantity.MilliValue()
-	}
-	return quantity.Value()
+	list := podresource.PodRequests(pod, podresource.PodResourcesOptions{})
+	list[corev1.ResourcePods] = *resource.NewQuantity(1, resource.DecimalSI)
+	return list
 }
 
 func sharePort(a, b *corev1.Pod) bool {

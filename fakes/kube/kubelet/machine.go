@@ -8,7 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fleetsim/fleetsim/core/nodestate"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
+	"github.com/fleetsim/fleetsim/fakes/kube/store"
 	"github.com/fleetsim/fleetsim/sim/kernel"
 )
 
@@ -88,7 +90,7 @@ func (k *Kubelet) seeNode(old, node *corev1.Node) {
 	if old != nil && node != nil {
 		return
 	}
-	on := node != nil && podstate.NodeStatus(node, corev1.NodeReady) != corev1.ConditionUnknown
+	on := node != nil && nodestate.Status(node, corev1.NodeReady) != corev1.ConditionUnknown
 	if k.switchPower(m, on) {
 		// Listeners may write, which an observer must not.
 		k.loop.Flush(func() {
@@ -97,7 +99,7 @@ func (k *Kubelet) seeNode(old, node *corev1.Node) {
 			}
 		})
 	}
-	if on && (m.awaited || podstate.NodeStatus(node, corev1.NodeReady) == "") {
+	if on && (m.awaited || nodestate.Status(node, corev1.NodeReady) == "") {
 		k.nodeQueue.Add(m)
 	}
 }
@@ -116,7 +118,7 @@ func (k *Kubelet) syncNode(m *machine) {
 	switch {
 	case m.booted:
 		k.reportNode(m, healthy...)
-	case podstate.NodeStatus(m.node, corev1.NodeReady) == "":
+	case nodestate.Status(m.node, corev1.NodeReady) == "":
 		k.reportNode(m, healthy[len(healthy)-1])
 	}
 	if m.booted || m.awaited {
@@ -137,7 +139,7 @@ func (k *Kubelet) reportNode(m *machine, conditions ...corev1.NodeCondition) {
 
 func (k *Kubelet) workersOn(m *machine) []*worker {
 	var workers []*worker
-	for _, pod := range podstate.OnNode(k.pods, m.name) {
+	for _, pod := range store.PodsOn(k.pods, m.name) {
 		workers = append(workers, k.workers[pod.UID])
 	}
 	return workers

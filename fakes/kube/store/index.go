@@ -3,6 +3,8 @@ package store
 import (
 	"maps"
 	"slices"
+
+	corev1 "k8s.io/api/core/v1"
 )
 
 // Index finds the objects that have a value. It costs nothing until first read.
@@ -94,4 +96,12 @@ func (x *Index) move(r *row, old, current Object) {
 		}
 		x.rows[value][r] = struct{}{}
 	}
+}
+
+// PodsOn lists the pods that are bound to a node, by key.
+func PodsOn(pods Table[*corev1.Pod], node string) []*corev1.Pod {
+	return Typed[*corev1.Pod](pods.Index("spec.nodeName", func(obj Object) []string {
+		pod, _ := obj.(*corev1.Pod)
+		return []string{pod.Spec.NodeName}
+	}).List(node))
 }

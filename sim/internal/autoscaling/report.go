@@ -93,7 +93,7 @@ func (l *log) decisionTable() record.Table {
 		if a.Node != "" {
 			why = a.Node + ": " + why
 		}
-		table.Add(record.Float(a.at.Truncate(time.Second).Seconds()), record.Text(string(a.Kind)), record.Text(group), record.Int(a.Nodes), record.Text(why))
+		table.Add(record.Seconds(a.at.Truncate(time.Second)), record.Text(string(a.Kind)), record.Text(group), record.Int(a.Nodes), record.Text(why))
 	}
 	return table
 }
@@ -104,7 +104,7 @@ func (l *log) unhelpedTable() record.Table {
 	pods := store.Of[corev1.Pod](l.cluster.Store)
 	for _, key := range slices.SortedFunc(maps.Keys(l.unhelped), store.CompareKeys) {
 		if pod, a := pods.Get(key.Namespace, key.Name), l.unhelped[key]; pod != nil && pod.Spec.NodeName == "" {
-			table.Add(record.Text(key.String()), record.Float(a.at.Truncate(time.Second).Seconds()), record.Text(a.Reason), record.Text(a.Message))
+			table.Add(record.Text(key.String()), record.Seconds(a.at.Truncate(time.Second)), record.Text(a.Reason), record.Text(a.Message))
 		}
 	}
 	return table

@@ -77,7 +77,7 @@ func (c *Cluster) pendingSection() record.Section {
 	section := record.Section{Name: "pending", Title: "Pending at the end"}
 	table := record.Table{Name: "pending", Title: "Pending pods", Columns: []string{"workload", "pods", "waitSeconds", "reason"}}
 	for _, group := range c.pendingGroups() {
-		table.Add(record.Text(group.workload), record.Int(group.pods), seconds(c.now()-group.oldest.createdAt), record.Text(group.message))
+		table.Add(record.Text(group.workload), record.Int(group.pods), record.Seconds(c.now()-group.oldest.createdAt), record.Text(group.message))
 	}
 	if len(c.waiting) > 0 {
 		section.Findings = []string{fmt.Sprintf("%s had no node at the end.", record.Counted(len(c.waiting), "pod"))}
@@ -104,8 +104,8 @@ func (c *Cluster) evictionSection() record.Section {
 	// Those that never came back matter most, so they lead.
 	lost := slices.DeleteFunc(slices.Clone(c.evictions), func(e *Eviction) bool { return e.recovered })
 	add := func(e *Eviction) {
-		table.Add(seconds(e.At), record.Text(e.Namespace+"/"+e.Pod), record.Text(e.Cause), record.Text(e.Node),
-			record.Text(e.Destination), seconds(e.Downtime(c.now())), record.Text(c.outcome(e)))
+		table.Add(record.Seconds(e.At), record.Text(e.Namespace+"/"+e.Pod), record.Text(e.Cause), record.Text(e.Node),
+			record.Text(e.Destination), record.Seconds(e.Downtime(c.now())), record.Text(c.outcome(e)))
 	}
 	for _, e := range lost {
 		add(e)
@@ -200,5 +200,3 @@ func (c *Cluster) workloadSection() record.Section {
 	}
 	return section
 }
-
-func seconds(d time.Duration) record.Value { return record.Float(d.Seconds()) }

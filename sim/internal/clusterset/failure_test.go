@@ -66,22 +66,22 @@ func TestAServiceOverTheQuotaIsReportedAndStillFollows(t *testing.T) {
 expect:
   - {at: 4m, that: '`+westWeb+`.endpoints == 1000'}
   - {that: '`+westWeb+`.endpoints == 550 && multicluster.deadEndpoints == 0'}`), "duration=30m")
-	assert.Contains(t, warnings(r), "east: service default/web is not exported in full")
-	assert.Contains(t, warnings(r), fmt.Sprintf("at most %d instances", cloudmap.InstancesPerService))
+	assert.Contains(t, r.Warnings(), "east: service default/web is not exported in full")
+	assert.Contains(t, r.Warnings(), fmt.Sprintf("at most %d instances", cloudmap.InstancesPerService))
 }
 
 func TestAClusterWithoutItsPropertiesIsReported(t *testing.T) {
 	east := slices.Concat(identity("a", "prod"), manual("web", 2))
 	for _, west := range [][]string{nil, identity("b", "prod")[:1], identity("b", "")} {
 		r := runtest.Run(t, pair(east, west, ""))
-		assert.Contains(t, warnings(r), "west: the ClusterProperty")
+		assert.Contains(t, r.Warnings(), "west: the ClusterProperty")
 		assert.Empty(t, derivedServices(r, "west"))
 	}
 	r := runtest.Run(t, pair(manual("web", 2), identity("b", "prod"), events(apply("3m", "east", identity("a", "prod")...))))
 	assert.Equal(t, 2, inWest(r, "web", "endpoints"), "properties may come late")
 
 	r = runtest.Run(t, pair(east, identity("a", "prod"), ""))
-	assert.Contains(t, warnings(r), "west: it has the same cluster id as east")
+	assert.Contains(t, r.Warnings(), "west: it has the same cluster id as east")
 	assert.Equal(t, 2, inWest(r, "web", "endpoints"))
 }
 
@@ -101,7 +101,7 @@ func TestADeadClustersEndpointsStayListed(t *testing.T) {
 	assert.Zero(t, r.Int("workloads", "default/web", "ready"))
 	assert.Zero(t, r.Int("clusters", "east", "nodes", "ready"))
 	assert.Equal(t, 3, r.Int("nodes", "ready"))
-	assert.Contains(t, warnings(r), "the cluster's API is down")
+	assert.Contains(t, r.Warnings(), "the cluster's API is down")
 	assert.Contains(t, r.Section("multicluster").Findings[0], "still list 3 dead endpoints")
 	calls := func(r *runtest.Result) int { return r.Int("clusters", "east", "calls", "cloudmap", "total") }
 	assert.Equal(t, calls(r), calls(runtest.Run(t, scenario, "duration=2m")))

@@ -107,5 +107,3 @@ func importedSlices(r *runtest.Result, cluster string) []*discoveryv1.EndpointSl
 func inWest(r *runtest.Result, service, figure string) int {
 	return r.Int("clusters", "west", "imports", "default/"+service, figure)
 }
-
-func warnings(r *runtest.Result) string { return strings.Join(r.Report.Warnings, "\n") }

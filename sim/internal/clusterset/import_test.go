@@ -75,7 +75,7 @@ func TestTheSamplesOfTheAWSController(t *testing.T) {
 	assert.Equal(t, 5, r.Int("imports", "example/my-service", "endpoints"))
 
 	r = run("mcsapi-clusterproperty", "nginx-deployment", "nginx-service", "nginx-serviceexport")
-	assert.Contains(t, warnings(r), `"${CLUSTER_ID}", which cannot be a label's value`)
+	assert.Contains(t, r.Warnings(), `"${CLUSTER_ID}", which cannot be a label's value`)
 }
 
 func TestASteadyStateMakesNoWrites(t *testing.T) {
@@ -125,7 +125,7 @@ func TestTheOldestExportWins(t *testing.T) {
 	for _, derived := range derivedServices(r, "east") {
 		assert.Equal(t, corev1.ClusterIPNone, derived.Spec.ClusterIP)
 	}
-	assert.Contains(t, warnings(r), "east exports it as ClusterSetIP, but the older export from west makes it Headless")
+	assert.Contains(t, r.Warnings(), "east exports it as ClusterSetIP, but the older export from west makes it Headless")
 
 	r = runtest.Run(t, scenario)
 	imported = named[*mcs.ServiceImport](t, r, "east", "web")
@@ -165,7 +165,7 @@ func TestOthersObjectsAreLeftAlone(t *testing.T) {
 	for _, name := range []string{"web", "unmatched"} {
 		assert.EqualValues(t, 1, named[*mcs.ServiceImport](t, r, "west", name).Spec.Ports[0].Port)
 	}
-	assert.Contains(t, warnings(r), "west: service default/web: a ServiceImport of that name belongs to someone else")
+	assert.Contains(t, r.Warnings(), "west: service default/web: a ServiceImport of that name belongs to someone else")
 }
 
 func TestANameCollisionIsReportedAndWaitedOut(t *testing.T) {
@@ -173,7 +173,7 @@ func TestANameCollisionIsReportedAndWaitedOut(t *testing.T) {
 		events(apply("1m", "west", manual("web1", 3)...), remove("5m", "east", "ServiceExport", "web")))
 	r := runtest.Run(t, scenario, "duration=4m")
 	assert.Equal(t, []int{2, 0}, []int{inWest(r, "web", "endpoints"), inWest(r, "web1", "endpoints")})
-	assert.Contains(t, warnings(r), "west: service default/web1: its endpoints in a are not imported, because the Service default/imported-")
+	assert.Contains(t, r.Warnings(), "west: service default/web1: its endpoints in a are not imported, because the Service default/imported-")
 
 	r = runtest.Run(t, scenario)
 	assert.Equal(t, []int{0, 3}, []int{inWest(r, "web", "endpoints"), inWest(r, "web1", "endpoints")})

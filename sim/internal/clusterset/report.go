@@ -164,7 +164,7 @@ func (s *system) problemTable() record.Table {
 	for _, m := range s.members {
 		for _, p := range m.journal.ordered {
 			table.Add(record.Text(m.Name), record.Text(string(refTo(p.service))), record.Text(string(p.reason)), record.Int(p.count),
-				record.Float(p.first.Seconds()), record.Float(p.last.Seconds()), record.Text(p.latest.Error()))
+				record.Seconds(p.first), record.Seconds(p.last), record.Text(p.latest.Error()))
 		}
 	}
 	return table

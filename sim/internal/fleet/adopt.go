@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fleetsim/fleetsim/core/nodestate"
 	"github.com/fleetsim/fleetsim/fakes/gce"
 	"github.com/fleetsim/fleetsim/scenarios"
 	"github.com/fleetsim/fleetsim/scenarios/source"
@@ -126,7 +127,7 @@ func (p *Pool) commonShape(dumped []*intake.Retired) shape {
 			theirs, has := d.Node.Labels[key]
 			return (!has || theirs != value) && key != corev1.LabelInstanceTypeStable && key != corev1.LabelInstanceType
 		})
-		s.taints = slices.DeleteFunc(s.taints, func(t corev1.Taint) bool { return len(without(d.Node.Spec.Taints, t)) == len(d.Node.Spec.Taints) })
+		s.taints = slices.DeleteFunc(s.taints, func(t corev1.Taint) bool { return !nodestate.HasTaint(d.Node.Spec.Taints, t.Key, t.Effect) })
 		s.staticPods = slices.DeleteFunc(s.staticPods, func(pod *corev1.Pod) bool {
 			return !slices.ContainsFunc(d.StaticPods, func(other *corev1.Pod) bool { return staticName(other) == staticName(pod) })
 		})

@@ -3,6 +3,7 @@ package fleet
 import (
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fleetsim/fleetsim/core/nodestate"
 	"github.com/fleetsim/fleetsim/scenarios"
 	"github.com/fleetsim/fleetsim/sim/figures"
 )
@@ -80,10 +81,8 @@ func (n *counts) blackOut(delta int) {
 func (n *counts) count(node *corev1.Node, sign int64, whole bool) {
 	settling := n.cluster.World.Kernel.Settling()
 	var ready int64
-	for _, condition := range node.Status.Conditions {
-		if condition.Type == corev1.NodeReady && condition.Status == corev1.ConditionTrue && n.blackouts == 0 {
-			ready = sign
-		}
+	if n.blackouts == 0 && nodestate.Ready(node) {
+		ready = sign
 	}
 	n.ready.Add(ready)
 	update := func(group *figures.Keyed[tally], key string) {

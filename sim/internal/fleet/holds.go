@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fleetsim/fleetsim/core/nodestate"
 	"github.com/fleetsim/fleetsim/sim/record"
 )
 
@@ -108,7 +109,7 @@ func (n *Node) showTaint(like corev1.Taint) {
 		return
 	}
 	n.edit(func(node *corev1.Node) {
-		if node.Spec.Taints = without(node.Spec.Taints, like); top != nil {
+		if node.Spec.Taints = nodestate.WithoutTaint(node.Spec.Taints, like.Key, like.Effect); top != nil {
 			node.Spec.Taints = append(node.Spec.Taints, *top)
 		}
 	})

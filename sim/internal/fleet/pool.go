@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fleetsim/fleetsim/core/compute"
+	"github.com/fleetsim/fleetsim/core/nodestate"
 	"github.com/fleetsim/fleetsim/fakes/gce"
 	"github.com/fleetsim/fleetsim/scenarios"
 	"github.com/fleetsim/fleetsim/scenarios/source"
@@ -119,14 +120,10 @@ func (p *Pool) label(labels map[string]string) map[string]string {
 // taint returns taints with the pool's own.
 func (p *Pool) taint(taints []corev1.Taint) []corev1.Taint {
 	for _, own := range p.Spec.Taints {
-		taints = append(without(taints, own.Core()), own.Core())
+		taint := own.Core()
+		taints = append(nodestate.WithoutTaint(taints, taint.Key, taint.Effect), taint)
 	}
 	return taints
-}
-
-// without returns a copy of taints that has none with that key and effect.
-func without(taints []corev1.Taint, taint corev1.Taint) []corev1.Taint {
-	return slices.DeleteFunc(slices.Clone(taints), func(t corev1.Taint) bool { return t.MatchTaint(&taint) })
 }
 
 func (p *Pool) zones() []string {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/fleetsim/fleetsim/fakes/gce"
+	"github.com/fleetsim/fleetsim/fakes/kube/store"
 	"github.com/fleetsim/fleetsim/scenarios"
 	"github.com/fleetsim/fleetsim/sim/record"
 )
@@ -41,7 +42,7 @@ func (n *Node) lineage() *shape {
 		return n.cluster.shapes[group.Template()]
 	}
 	if n.shape.ancestor == nil {
-		n.shape.ancestor, n.shape.staticPods = &ancestor{n.Name, 1}, slices.DeleteFunc(n.cluster.podsOn(n.Name), isNotStatic)
+		n.shape.ancestor, n.shape.staticPods = &ancestor{n.Name, 1}, slices.DeleteFunc(store.PodsOn(n.cluster.pods(), n.Name), isNotStatic)
 	}
 	return n.shape
 }

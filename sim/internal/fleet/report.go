@@ -4,16 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
-	"github.com/fleetsim/fleetsim/core/units"
 	"github.com/fleetsim/fleetsim/sim/record"
 )
 
-func short(seconds float64) units.Duration {
-	return units.Duration(time.Duration(seconds * float64(time.Second)).Round(time.Second))
-}
+func short(seconds float64) string { return record.FormatSeconds(math.Round(seconds)) }
 
 func (l *ledger) section() record.Section {
 	section := record.Section{Name: "machines", Title: "Machines and cost"}
@@ -53,7 +51,7 @@ func (d *drains) section() record.Section {
 		if job.outcome == unfinished {
 			ended = now
 		}
-		table.Add(record.Text(job.node.Name), record.Float(job.began.Seconds()), record.Float((ended - job.began).Seconds()),
+		table.Add(record.Text(job.node.Name), record.Seconds(job.began), record.Seconds(ended-job.began),
 			record.Int(job.evicted), record.Float(job.blocked.Seconds(now)), record.Text(job.budget), record.Text(string(job.outcome)))
 		if job.budget != "" && !blamed[job.budget] {
 			blamed[job.budget] = true

@@ -13,14 +13,6 @@ import (
 
 func (c *Cluster) pods() store.Table[*corev1.Pod] { return store.Of[corev1.Pod](c.Store) }
 
-func (c *Cluster) podsOn(node string) []*corev1.Pod {
-	byNode := c.pods().Index("node name", func(obj store.Object) []string {
-		pod, _ := obj.(*corev1.Pod)
-		return []string{pod.Spec.NodeName}
-	})
-	return store.Typed[*corev1.Pod](byNode.List(node))
-}
-
 // isNotStatic is false for what a machine starts by itself, such as GKE's kube-proxy.
 func isNotStatic(pod *corev1.Pod) bool { return !podkind.Static(pod) || podkind.Finished(pod) }
 

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fleetsim/fleetsim/core/nodestate"
 	"github.com/fleetsim/fleetsim/scenarios/manifests"
 )
 
@@ -67,11 +68,7 @@ func couldRun(spec *corev1.PodSpec, node *corev1.Node) bool {
 		}
 	}
 	for _, taint := range node.Spec.Taints {
-		tolerated := slices.ContainsFunc(spec.Tolerations, func(t corev1.Toleration) bool {
-			return (t.Key == "" || t.Key == taint.Key) && (t.Effect == "" || t.Effect == taint.Effect) &&
-				(t.Operator == corev1.TolerationOpExists || t.Value == taint.Value)
-		})
-		if !tolerated && taint.Effect != corev1.TaintEffectPreferNoSchedule {
+		if taint.Effect != corev1.TaintEffectPreferNoSchedule && nodestate.Toleration(spec.Tolerations, &taint) == nil {
 			return false
 		}
 	}

@@ -3,8 +3,6 @@ package intake_test
 import (
 	"bytes"
 	"fmt"
-	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -20,9 +18,7 @@ import (
 
 func save(t *testing.T, text string) string {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "objects.yaml")
-	require.NoError(t, os.WriteFile(path, []byte(text), 0o644))
-	return path
+	return runtest.File(t, "objects.yaml", text)
 }
 
 func loading(path string) string { return fmt.Sprintf("duration: 1h\nmanifests: [%q]\n", path) }

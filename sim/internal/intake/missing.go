@@ -59,7 +59,7 @@ func (b *batch) assumeNodes() {
 
 // assumePodSlots gives a node that was written without any the kubelet's default.
 func (b *batch) assumePodSlots(node *corev1.Node) {
-	b.API.Default(node)
+	apiserver.Default(node)
 	if _, given := node.Status.Allocatable[corev1.ResourcePods]; !given && len(node.Status.Allocatable) > 0 {
 		node.Status.Allocatable[corev1.ResourcePods] = resource.MustParse("110")
 		b.World.Assume("room for 110 pods on a node that gives no number", node.Name)

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/fleetsim/fleetsim/core/tidbcluster/tidbapi"
+	"github.com/fleetsim/fleetsim/fakes/kube/apiserver"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 	"github.com/fleetsim/fleetsim/scenarios"
 	"github.com/fleetsim/fleetsim/scenarios/manifests"
@@ -60,7 +61,7 @@ func (c *cluster) parse(paths []scenarios.Path, first bool) (*parsed, error) {
 		for i := 0; first && i < len(files.items); i++ {
 			obj := files.items[i].Object
 			if files.redactor.Redact(obj); isDumpedPod(obj) {
-				c.API.Default(obj)
+				apiserver.Default(obj)
 			}
 		}
 		if first {

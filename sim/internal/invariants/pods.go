@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/core/requests"
 	"github.com/fleetsim/fleetsim/core/units"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
@@ -85,11 +86,7 @@ func (c *checker) surprise(node string) {
 }
 
 func takesRoom(pod *corev1.Pod) bool {
-	return pod != nil && pod.Spec.NodeName != "" && !isFinished(pod)
-}
-
-func isFinished(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	return pod != nil && pod.Spec.NodeName != "" && !podkind.Finished(pod)
 }
 
 func (c *checker) seePod(old, pod *corev1.Pod) {
@@ -160,7 +157,7 @@ func (c *checker) findLost() {
 		return
 	}
 	for _, pod := range c.pods.List() {
-		if isFinished(pod) || pod.DeletionTimestamp != nil {
+		if !podkind.Active(pod) {
 			continue
 		}
 		if since, gone := c.goneSince[pod.Spec.NodeName]; gone && k.Elapsed()-since > patience && k.Now().Sub(pod.CreationTimestamp.Time) > patience {
@@ -188,5 +185,5 @@ func stopsControllersAfter(e scenarios.Event, at time.Duration) bool {
 }
 
 func hasVerdict(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodScheduled })
+	return podkind.Condition(pod, corev1.PodScheduled) != nil
 }

@@ -116,9 +116,9 @@ func (c *cluster) evictionTable() record.Table {
 	for _, e := range c.evictions {
 		percent := func(amount int64) record.Value { return record.Float(usage.Percent(amount, e.allocatable)) }
 		o := e.outcome
-		table.Add(record.Float(o.At.Seconds()), record.Text(o.Namespace+"/"+o.Pod), record.Text(e.resource.String()),
+		table.Add(record.Seconds(o.At), record.Text(o.Namespace+"/"+o.Pod), record.Text(e.resource.String()),
 			percent(e.nodeUsage), percent(e.limit), percent(e.podUsage),
-			record.Text(o.Node), record.Text(o.Destination), record.Float(o.Downtime(c.now()).Seconds()), record.Bool(o.Repeat))
+			record.Text(o.Node), record.Text(o.Destination), record.Seconds(o.Downtime(c.now())), record.Bool(o.Repeat))
 	}
 	return table
 }
@@ -128,7 +128,7 @@ func (c *cluster) nodeTable(hot []hotNode) record.Table {
 		"node", "cpuSeconds", "memorySeconds", "evictions", "leftAloneBecause",
 	}}
 	for _, n := range hot {
-		table.Add(record.Text(n.name), record.Float(n.above[load.CPU].Seconds()), record.Float(n.above[load.Memory].Seconds()),
+		table.Add(record.Text(n.name), record.Seconds(n.above[load.CPU]), record.Seconds(n.above[load.Memory]),
 			record.Int(n.evictions), record.Text(c.whyLeftAlone(&n)))
 	}
 	return table

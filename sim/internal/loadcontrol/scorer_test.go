@@ -7,7 +7,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fleetsim/fleetsim/core/nodescore"
 	"github.com/fleetsim/fleetsim/sim/internal/loadcontrol"
@@ -117,14 +116,6 @@ func TestAQuietRoundDoesNoWorkForEachNode(t *testing.T) {
 	assert.Less(t, (allocations("11m")-allocations("1m"))/rounds, float64(nodes/2))
 }
 
-func podsByNode(r *runtest.Result) map[string]int {
-	counts := map[string]int{}
-	for _, pod := range runtest.Objects[*corev1.Pod](r, "") {
-		counts[pod.Spec.NodeName]++
-	}
-	return counts
-}
-
 func TestABurstGoesToIdleNodesWithoutHerding(t *testing.T) {
 	const burst = `
 duration: 11m
@@ -142,5 +133,5 @@ events:
 `
 	assert.Equal(t, map[string]int{"n-1": 6, "n-2": 6}, podsByNode(runtest.Run(t, burst)))
 	stale := runtest.Run(t, burst+"  - {at: 1m, apiFault: {backend: metrics}}")
-	assert.Equal(t, map[string]int{"n-0": 4, "n-1": 4, "n-2": 4}, podsByNode(stale), "old scores are ignored")
+	assert.Equal(t, map[string]int{"n-0": 4, "n-1": 4, "n-2": 4}, stale.PodsByNode(), "old scores are ignored")
 }

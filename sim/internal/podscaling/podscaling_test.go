@@ -2,7 +2,6 @@ package podscaling_test
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -73,5 +72,5 @@ func TestWithoutMetricsNothingIsScaled(t *testing.T) {
 func TestWhatCannotWorkIsSaid(t *testing.T) {
 	r := runtest.Run(t, scaled("{0s: 9}", ""), "workloads=[{name: web}]")
 	assert.Empty(t, changes(r))
-	assert.Contains(t, strings.Join(r.Report.Warnings, "\n"), "has no cpu request")
+	assert.Contains(t, r.Warnings(), "has no cpu request")
 }

@@ -93,13 +93,13 @@ func (c *Cluster) startAPIServer(ctx context.Context, flags []string) error {
 	if c.Clientset, err = kubernetes.NewForConfig(c.Config); err != nil {
 		return err
 	}
-	c.Etcd, err = c.launch("etcd", "--data-dir="+c.path("etcd"), "--unsafe-no-fsync",
+	_, err = c.launch("etcd", "--data-dir="+c.path("etcd"), "--unsafe-no-fsync",
 		"--listen-client-urls="+etcd, "--advertise-client-urls="+etcd,
 		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer)
 	if err != nil {
 		return err
 	}
-	c.APIServer, err = c.serve(ctx, "kube-apiserver", ports[2], "/readyz", append([]string{
+	_, err = c.serve(ctx, "kube-apiserver", ports[2], "/readyz", append([]string{
 		"--etcd-servers=" + etcd, "--advertise-address=" + loopback, "--endpoint-reconciler-type=none",
 		"--token-auth-file=" + c.path(tokenFile), "--authorization-mode=RBAC",
 		"--service-cluster-ip-range=10.96.0.0/12", "--service-account-issuer=" + c.Config.Host,

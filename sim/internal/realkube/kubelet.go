@@ -17,6 +17,8 @@ import (
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/utils/ptr"
+
+	"github.com/fleetsim/fleetsim/core/podkind"
 )
 
 // KubeletOptions say how the pods of a stand-in kubelet behave.
@@ -132,7 +134,7 @@ func (k *Kubelet) tend(ctx context.Context, pod *corev1.Pod) {
 	if len(run.exited) > 0 {
 		run.code = new(<-run.exited)
 	}
-	finished := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	finished := podkind.Finished(pod)
 	switch {
 	case pod.DeletionTimestamp != nil && run.stopping.IsZero():
 		run.stopping = now

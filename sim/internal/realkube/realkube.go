@@ -50,7 +50,6 @@ type Cluster struct {
 	Client    client.WithWatch
 	Clientset kubernetes.Interface
 
-	Etcd, APIServer *Process
 	// Scheduler and ControllerManager are nil until started.
 	Scheduler, ControllerManager *Process
 

@@ -2,7 +2,6 @@ package replay_test
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"testing"
 
@@ -43,8 +42,7 @@ expect:
 
 func replaying(t *testing.T, action, csv, settings string) string {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "history.csv")
-	require.NoError(t, os.WriteFile(path, []byte(csv), 0o600))
+	path := runtest.File(t, "history.csv", csv)
 	return pool + fmt.Sprintf("duration: 1h\nevents: [{name: it, at: 1m, %s: {file: %q, %s}}]\n", action, path, settings)
 }
 

@@ -3,12 +3,15 @@ package runtest
 
 import (
 	"errors"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fleetsim/fleetsim/scenarios"
@@ -95,4 +98,25 @@ func Objects[P client.Object](r *Result, cluster string) []P {
 		}
 	}
 	return typed
+}
+
+// Warnings returns the report's warnings, one a line.
+func (r *Result) Warnings() string { return strings.Join(r.Report.Warnings, "\n") }
+
+// PodsByNode counts the final pods of the only cluster by their node, with "" for none.
+func (r *Result) PodsByNode() map[string]int {
+	r.t.Helper()
+	counts := map[string]int{}
+	for _, pod := range Objects[*corev1.Pod](r, "") {
+		counts[pod.Spec.NodeName]++
+	}
+	return counts
+}
+
+// File saves text under name in a folder of its own, and returns its path.
+func File(t testing.TB, name, text string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+	return path
 }

@@ -2,13 +2,11 @@ package scheduling_test
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fleetsim/fleetsim/scenarios/sharedtest"
 	"github.com/fleetsim/fleetsim/sim/internal/runtest"
@@ -20,13 +18,7 @@ duration: 10m
 nodePools: [{name: p, count: 4, zones: [a], allocatable: {cpu: 4, memory: 16Gi, pods: 110}, hourlyUSD: 1}]
 `
 
-func nodesUsed(r *runtest.Result) int {
-	used := map[string]bool{}
-	for _, pod := range runtest.Objects[*corev1.Pod](r, "") {
-		used[pod.Spec.NodeName] = true
-	}
-	return len(used)
-}
+func nodesUsed(r *runtest.Result) int { return len(r.PodsByNode()) }
 
 func TestRealConfigurationFiles(t *testing.T) {
 	config := func(name string) string {
@@ -52,8 +44,7 @@ func TestRealConfigurationFiles(t *testing.T) {
 const header = "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\n"
 
 func withConfig(t *testing.T, text string) string {
-	file := filepath.Join(t.TempDir(), "config.yaml")
-	require.NoError(t, os.WriteFile(file, []byte(text), 0o600))
+	file := runtest.File(t, "config.yaml", text)
 	return "controllers.scheduler.config=" + file
 }
 

@@ -2,7 +2,6 @@ package tenancy_test
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -79,6 +78,6 @@ func TestAPodThatCannotRunIsWarnedOf(t *testing.T) {
 		"{podSpec: {nodeSelector: {gpu: yes}}}": "no pod of the tenant pool was ever scheduled",
 	} {
 		r := runtest.Run(t, roomy+"controllers: {tenantPool: {pod: "+pod+"}}")
-		assert.Contains(t, strings.Join(r.Report.Warnings, "\n"), cause)
+		assert.Contains(t, r.Warnings(), cause)
 	}
 }

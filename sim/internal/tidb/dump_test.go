@@ -3,8 +3,6 @@ package tidb_test
 import (
 	"bytes"
 	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -28,8 +26,7 @@ func dump(t *testing.T, r *runtest.Result, omit string, replacements ...string) 
 	lines = slices.DeleteFunc(lines[1:len(lines)-1], func(line string) bool { return omit != "" && regexp.MustCompile(omit).MatchString(line) })
 	text := strings.TrimSuffix(strings.Join(lines, "\n"), ",")
 	text = strings.NewReplacer(append(replacements, "fleetsim.io/template-hash", "example.com/other")...).Replace(text)
-	path := filepath.Join(t.TempDir(), "dump.json")
-	require.NoError(t, os.WriteFile(path, []byte(`{"apiVersion": "v1", "kind": "List", "items": [`+text+"]}"), 0o600))
+	path := runtest.File(t, "dump.json", `{"apiVersion": "v1", "kind": "List", "items": [`+text+"]}")
 	return fmt.Sprintf("duration: 2h\nmanifests: [%q]\n", path)
 }
 
@@ -94,6 +91,6 @@ func TestADumpWithoutItsTidbClusterSaysSo(t *testing.T) {
 	before := runtest.Run(t, scenario("10m", manifest(whole)))
 	after := runtest.Run(t, dump(t, before, `^\{"apiVersion":"pingcap|^\{"kind":"TidbCluster"`)+
 		"controllers: {haPlacement: {}}\nevents: [{at: 1m, delete: {kind: Pod, name: db-pd-0}}]")
-	assert.Contains(t, warnings(after), "add tidbclusters to the dump")
+	assert.Contains(t, after.Warnings(), "add tidbclusters to the dump")
 	assert.Equal(t, 8, after.Int("pods", "running"))
 }

@@ -94,5 +94,3 @@ func times(r *runtest.Result, step string) (at []time.Duration) {
 }
 
 func findings(r *runtest.Result) string { return strings.Join(r.Section("tidb").Findings, "\n") }
-
-func warnings(r *runtest.Result) string { return strings.Join(r.Report.Warnings, "\n") }

@@ -60,7 +60,7 @@ func TestAPodThatTheRuleRefusesShowsTheCapAndTheCounts(t *testing.T) {
 	assert.Equal(t, 1, r.Int("pods", "pending"))
 	assert.Contains(t, refusals(r), refusal)
 	assert.Contains(t, findings(r), "under the cap of 1: a (1 pd pods), b (1 pd pods), c (1 pd pods).")
-	assert.Contains(t, warnings(r), "The operator would have stalled")
+	assert.Contains(t, r.Warnings(), "The operator would have stalled")
 
 	off := runtest.Run(t, text, "controllers.haPlacement.enabled=false")
 	assert.Zero(t, off.Int("pods", "pending"))
@@ -70,11 +70,11 @@ func TestAPodThatTheRuleRefusesShowsTheCapAndTheCounts(t *testing.T) {
 func TestMistakesInAnnotationsAreNamed(t *testing.T) {
 	text := scenario("1m", manifest("pd: {replicas: 3}", `pd.tidb.pingcap.com/delete-slots: "1,2"`))
 	r := runtest.Run(t, text)
-	assert.Contains(t, warnings(r), `pd.tidb.pingcap.com/delete-slots is "1,2"`)
+	assert.Contains(t, r.Warnings(), `pd.tidb.pingcap.com/delete-slots is "1,2"`)
 	assert.Equal(t, []int{0, 1, 2}, ordinalsOf(r, tidbapi.PD))
 
 	r = runtest.Run(t, strings.Replace(text, "topology.kubernetes.io/zone", "rack", 1))
-	assert.Contains(t, warnings(r), `no node has the label "rack"`)
+	assert.Contains(t, r.Warnings(), `no node has the label "rack"`)
 	assert.Contains(t, refusals(r), `"rack"`)
 }
 
@@ -119,7 +119,7 @@ func TestIncidentsGiveTheirReasons(t *testing.T) {
 	held := incident(t, "lock-held-by-pending-pod")
 	assert.Contains(t, refusals(held), "waiting for Pod default/db-tikv-2 scheduling")
 	assert.Contains(t, findings(held), "db-tikv-2 has held the scheduling lock for 30m")
-	assert.NotContains(t, warnings(held), "stalled")
+	assert.NotContains(t, held.Warnings(), "stalled")
 	assert.Contains(t, warnings(incident(t, "lock-held-by-pending-pod-cured")), "stalled")
 	assert.Contains(t, refusals(incident(t, "lock-left-by-removed-pod")), `pod "db-pd-4" not found`)
 

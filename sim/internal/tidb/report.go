@@ -134,7 +134,7 @@ func (s *system) placementTable(outcomes []outcome) record.Table {
 func (s *system) stepTable() record.Table {
 	table := record.Table{Name: "tidb-steps", Title: "Failover and scaling", Columns: []string{"atSeconds", "tidbCluster", "component", "step", "pod", "why"}}
 	for _, step := range s.steps {
-		table.Add(record.Float(step.at.Seconds()), record.Text(step.Cluster.String()), record.Text(string(step.Component)),
+		table.Add(record.Seconds(step.at), record.Text(step.Cluster.String()), record.Text(string(step.Component)),
 			record.Text(string(step.Step)), record.Text(step.Pod), record.Text(step.Message))
 	}
 	return table
@@ -149,8 +149,8 @@ func lockTable(holds []*hold) record.Table {
 		for _, since := range h.blocked {
 			waited += h.until - since
 		}
-		table.Add(record.Text(h.Cluster.String()), record.Text(h.holder), record.Float(h.since.Seconds()),
-			record.Float((h.until - h.since).Seconds()), record.Bool(h.released), record.Int(len(h.blocked)), record.Float(waited.Seconds()))
+		table.Add(record.Text(h.Cluster.String()), record.Text(h.holder), record.Seconds(h.since),
+			record.Seconds(h.until-h.since), record.Bool(h.released), record.Int(len(h.blocked)), record.Seconds(waited))
 	}
 	return table
 }

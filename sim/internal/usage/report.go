@@ -75,7 +75,7 @@ func (l *Ledger) section() record.Section {
 	for _, n := range nodes {
 		table.Add(record.Text(n.name), record.Float(n.peakPercent(load.CPU)),
 			record.Float(Percent(1000*n.coreSeconds/n.upFor.Seconds(), n.allocatable[load.CPU])),
-			record.Float(n.above80For.Seconds()), record.Float(n.above90For.Seconds()),
+			record.Seconds(n.above80For), record.Seconds(n.above90For),
 			record.Float(n.peakPercent(load.Memory)), record.Float(n.unservedSeconds))
 	}
 	section.Findings, section.Tables = l.findings(nodes), []record.Table{table, l.killTable()}

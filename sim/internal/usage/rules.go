@@ -7,8 +7,10 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/fleetsim/fleetsim/core/load"
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/scenarios"
 	"github.com/fleetsim/fleetsim/scenarios/traces"
 	"github.com/fleetsim/fleetsim/scenarios/traces/table"
@@ -110,15 +112,8 @@ func (l *Ledger) rulesFor(object *corev1.Pod, workload census.WorkloadID) []*rul
 }
 
 func selects(selector *scenarios.PodSelector, object *corev1.Pod) bool {
-	if selector.Namespace != "" && selector.Namespace != object.Namespace {
-		return false
-	}
-	for key, want := range selector.Labels {
-		if value, ok := object.Labels[key]; !ok || value != want {
-			return false
-		}
-	}
-	return true
+	return (selector.Namespace == "" || selector.Namespace == object.Namespace) &&
+		labels.ValidatedSetSelector(selector.Labels).Matches(labels.Set(object.Labels))
 }
 
 // workloadOf takes a pod that has no owner for a workload of its own.
@@ -193,7 +188,7 @@ func (l *Ledger) workloadSource(f *feed, workload census.WorkloadID) *source {
 // startSharedDemand lets a workload's demand count as unserved from its first
 // pod's creation, even if no pod of it ever runs.
 func (l *Ledger) startSharedDemand(object *corev1.Pod) {
-	if object.Status.Phase == corev1.PodSucceeded || object.Status.Phase == corev1.PodFailed {
+	if podkind.Finished(object) {
 		return
 	}
 	workload := l.workloadOf(object)

@@ -2,9 +2,6 @@ package usage_test
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -115,8 +112,7 @@ expect:
 
 func traced(t *testing.T, csv string) string {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "cpu.csv")
-	require.NoError(t, os.WriteFile(path, []byte(csv), 0o600))
+	path := runtest.File(t, "cpu.csv", csv)
 	return fmt.Sprintf("traces: {cpu: {file: %q}}\n", path)
 }
 
@@ -138,7 +134,7 @@ usage: [`+fullNode+`, {match: {namespace: ns, pod: pod}, cpu: {trace: cpu}}]
 	assert.InDelta(t, (1+0.1+0.2+2+0.05)*600, unserved(r), 1e-6)
 	assert.Equal(t, 1, r.Int("usage", "unmatchedPods"))
 	assert.Equal(t, 2, r.Int("usage", "unmatchedSeries"))
-	assert.Contains(t, strings.Join(r.Report.Warnings, "\n"), "other/web-5d9c7-eeeee, default/web-admin-5d9c7-ddddd")
+	assert.Contains(t, r.Warnings(), "other/web-5d9c7-eeeee, default/web-admin-5d9c7-ddddd")
 }
 
 func TestAReplacementInheritsItsSeries(t *testing.T) {
@@ -183,7 +179,7 @@ func TestDoubtfulRulesAreWarnedOf(t *testing.T) {
 		"{pods: {namespace: shop}, cpu: 1}":     "selected nothing",
 	} {
 		r := runtest.Run(t, nodes(1)+traced(t, "time,value\n0,43\n")+"workloads: [{name: web}]\nusage: ["+rule+"]")
-		assert.Contains(t, strings.Join(r.Report.Warnings, "\n"), want)
+		assert.Contains(t, r.Warnings(), want)
 	}
 }
 

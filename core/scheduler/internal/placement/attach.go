@@ -4,6 +4,8 @@ import (
 	"cmp"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fleetsim/fleetsim/core/podkind"
 )
 
 // filterAttachLimits refuses the nodes whose CSI drivers could not attach the pod's volumes too.
@@ -32,7 +34,7 @@ func (a *Attempt) filterAttachLimits(s *sieve) {
 func (s *Storage) exceeds(n *Node, driver string, claims []*corev1.PersistentVolumeClaim, limit int) bool {
 	attached := map[*corev1.PersistentVolumeClaim]bool{}
 	for _, pod := range n.pods {
-		for name := range ClaimsOf(pod.object) {
+		for name := range podkind.Claims(pod.object) {
 			if claim := s.Claim(pod.object.Namespace, name); claim != nil && s.driverOf(claim) == driver {
 				attached[claim] = true
 			}

@@ -197,8 +197,6 @@ func splitByBudget(pods []*Pod) (protected, rest []*Pod) {
 type Victims struct {
 	Node string
 	Pods []*Pod
-	// Violations counts those whose disruption budget does not allow it.
-	Violations int
 }
 
 // Choose picks the least harmful candidate, of which there must be one.
@@ -217,5 +215,5 @@ func (p *Preemption) Choose() Victims {
 		tied.Put(slot, order <= 0)
 	}
 	n := p.Candidates.cluster.draw(p.pod, tied)
-	return Victims{n.name, p.bySlot[n.slot].victims, best.violations}
+	return Victims{n.name, p.bySlot[n.slot].victims}
 }

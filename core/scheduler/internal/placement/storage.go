@@ -2,14 +2,13 @@ package placement
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	"k8s.io/component-helpers/storage/ephemeral"
 	volumehelpers "k8s.io/component-helpers/storage/volume"
 
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/core/scheduler/internal/nodeset"
 )
 
@@ -164,21 +163,8 @@ func IsBound(claim *corev1.PersistentVolumeClaim) bool {
 	return claim.Spec.VolumeName != "" && (completed || claim.Status.Phase == corev1.ClaimBound)
 }
 
-// ClaimsOf yields the names of a pod's claims, each with whether it is made for an ephemeral volume.
-func ClaimsOf(pod *corev1.Pod) iter.Seq2[string, bool] {
-	return func(yield func(string, bool) bool) {
-		for i := range pod.Spec.Volumes {
-			v := &pod.Spec.Volumes[i]
-			if v.PersistentVolumeClaim != nil && !yield(v.PersistentVolumeClaim.ClaimName, false) ||
-				v.Ephemeral != nil && !yield(ephemeral.VolumeClaimName(pod, v), true) {
-				return
-			}
-		}
-	}
-}
-
 func (s *Storage) countClaims(pod *Pod, delta int64) {
-	for name := range ClaimsOf(pod.object) {
+	for name := range podkind.Claims(pod.object) {
 		key := objectKey{pod.object.Namespace, name}
 		if s.claimUsers[key] += delta; s.claimUsers[key] == 0 {
 			delete(s.claimUsers, key)

@@ -9,6 +9,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	volumehelpers "k8s.io/component-helpers/storage/volume"
 
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/core/scheduler/internal/nodeset"
 	"github.com/fleetsim/fleetsim/core/scheduler/profile"
 )
@@ -61,7 +62,7 @@ func (a *Attempt) findVolumes() {
 // findClaims returns why the pod cannot be placed at all, if that is so.
 func (a *Attempt) findClaims() (problem string) {
 	v, pod := &a.volumes, a.pod.object
-	for name, isEphemeral := range ClaimsOf(pod) {
+	for name, isEphemeral := range podkind.Claims(pod) {
 		switch claim := a.Claim(pod.Namespace, name); {
 		case claim == nil && isEphemeral:
 			return fmt.Sprintf("waiting for ephemeral volume controller to create the persistentvolumeclaim %q", name)

@@ -7,7 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
+	"github.com/fleetsim/fleetsim/core/nodestate"
 )
 
 // suits tells whether a node should get a pod, and whether one that it has may stay.
@@ -16,8 +16,8 @@ func (s *state) suits(spec *corev1.PodSpec, node *corev1.Node) (wanted, mayStay 
 		return false, false
 	}
 	matches, _ := s.affinity.Match(node)
-	mayStay = matches && podstate.Tolerates(s.tolerations, node, corev1.TaintEffectNoExecute)
-	return mayStay && podstate.Tolerates(s.tolerations, node, corev1.TaintEffectNoSchedule), mayStay
+	mayStay = matches && nodestate.Tolerates(s.tolerations, node, corev1.TaintEffectNoExecute)
+	return mayStay && nodestate.Tolerates(s.tolerations, node, corev1.TaintEffectNoSchedule), mayStay
 }
 
 // tolerationsOf adds those that let a daemon stay on, and come to, a node in trouble.

@@ -1,13 +1,13 @@
 package nodelife
 
 import (
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleetsim/fleetsim/core/control"
+	"github.com/fleetsim/fleetsim/core/nodestate"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/loop"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
@@ -53,7 +53,7 @@ func (g *podCollection) seeNode(old, node *corev1.Node) {
 	}
 	delete(g.missingUntil, node.Name)
 	delete(g.outOfService, node.Name)
-	if !isReady(node) && slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeOutOfService }) {
+	if !nodestate.Ready(node) && nodestate.Tainted(node, corev1.TaintNodeOutOfService) {
 		g.outOfService[node.Name] = true
 		g.terminating.AddAfter(node.Name, g.untilRound())
 	}
@@ -105,13 +105,13 @@ func (g *podCollection) collectOrphans(node string) {
 		return
 	}
 	delete(g.missingUntil, node)
-	for _, pod := range podstate.OnNode(g.pods, node) {
+	for _, pod := range store.PodsOn(g.pods, node) {
 		g.remove(pod, podstate.Disruption("DeletionByPodGC", "PodGC: node no longer exists"))
 	}
 }
 
 func (g *podCollection) collectTerminating(node string) {
-	for _, pod := range podstate.OnNode(g.pods, node) {
+	for _, pod := range store.PodsOn(g.pods, node) {
 		if pod.DeletionTimestamp != nil && g.outOfService[node] && (len(pod.Finalizers) == 0 || !podstate.Finished(pod)) {
 			g.remove(pod)
 		}

@@ -9,8 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fleetsim/fleetsim/core/control"
+	"github.com/fleetsim/fleetsim/core/nodestate"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/loop"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
+	"github.com/fleetsim/fleetsim/fakes/kube/store"
 )
 
 // taintEviction deletes pods from nodes with NoExecute taints when their tolerations end.
@@ -71,7 +73,7 @@ func (e *taintEviction) seeArrival(pod *corev1.Pod) {
 func toleratedFor(pod *corev1.Pod, taints []corev1.Taint) time.Duration {
 	stay := control.Forever
 	for i := range taints {
-		toleration := podstate.Toleration(pod.Spec.Tolerations, &taints[i])
+		toleration := nodestate.Toleration(pod.Spec.Tolerations, &taints[i])
 		if toleration == nil {
 			return 0
 		}
@@ -89,7 +91,7 @@ func (e *taintEviction) sync(node string) {
 	}
 	earlier := state.due
 	state.due = map[types.UID]time.Duration{}
-	for _, pod := range podstate.OnNode(e.pods, node) {
+	for _, pod := range store.PodsOn(e.pods, node) {
 		stay := toleratedFor(pod, state.taints)
 		if stay == control.Forever || pod.DeletionTimestamp != nil || podstate.Static(pod) {
 			continue

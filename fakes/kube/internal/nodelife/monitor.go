@@ -3,11 +3,11 @@
 package nodelife
 
 import (
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fleetsim/fleetsim/core/nodestate"
 	"github.com/fleetsim/fleetsim/core/units"
 	"github.com/fleetsim/fleetsim/fakes/kube/apiserver"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/loop"
@@ -92,20 +92,16 @@ func startMonitor(c *cluster, kubelets *kubelet.Kubelet) {
 		if _, changed := withConditionTaints(node); changed {
 			m.changed.Add(node.Name)
 		}
-		if !isReady(node) && (old != nil && isReady(old) || old == nil && !kubelets.IsUp(node.Name)) {
+		if !nodestate.Ready(node) && (old != nil && nodestate.Ready(old) || old == nil && !kubelets.IsUp(node.Name)) {
 			m.unready.Add(node.Name)
 		}
 	})
 }
 
-func isReady(node *corev1.Node) bool {
-	return podstate.NodeStatus(node, corev1.NodeReady) == corev1.ConditionTrue
-}
-
 func (m *monitor) checkSilence(name string) {
 	since, silent := m.silentSince[name]
 	node := m.nodes.Get("", name)
-	if !silent || node == nil || podstate.NodeStatus(node, corev1.NodeReady) == corev1.ConditionUnknown {
+	if !silent || node == nil || nodestate.Status(node, corev1.NodeReady) == corev1.ConditionUnknown {
 		delete(m.silentSince, name)
 		return
 	}
@@ -126,10 +122,10 @@ func (m *monitor) checkSilence(name string) {
 }
 
 func (m *monitor) markPodsNotReady(name string) {
-	if node := m.nodes.Get("", name); node == nil || isReady(node) {
+	if node := m.nodes.Get("", name); node == nil || nodestate.Ready(node) {
 		return
 	}
-	for _, pod := range podstate.OnNode(m.pods, name) {
+	for _, pod := range store.PodsOn(m.pods, name) {
 		if podstate.Ready(pod) {
 			m.pods.Edit(pod, func(pod *corev1.Pod) {
 				podstate.SetConditions(pod, m.store.Timestamp(), corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionFalse})
@@ -162,24 +158,16 @@ var conditionTaints = []struct {
 func withConditionTaints(node *corev1.Node) (taints []corev1.Taint, changed bool) {
 	taints = node.Spec.Taints
 	set := func(key string, wanted bool) {
-		if hasTaint(taints, key, corev1.TaintEffectNoSchedule) != wanted {
-			taints, changed = withoutTaint(taints, key, corev1.TaintEffectNoSchedule), true
+		if nodestate.HasTaint(taints, key, corev1.TaintEffectNoSchedule) != wanted {
+			taints, changed = nodestate.WithoutTaint(taints, key, corev1.TaintEffectNoSchedule), true
 			if wanted {
 				taints = append(taints, corev1.Taint{Key: key, Effect: corev1.TaintEffectNoSchedule})
 			}
 		}
 	}
 	for _, t := range conditionTaints {
-		set(t.key, podstate.NodeStatus(node, t.condition) == t.status)
+		set(t.key, nodestate.Status(node, t.condition) == t.status)
 	}
 	set(corev1.TaintNodeUnschedulable, node.Spec.Unschedulable)
 	return taints, changed
-}
-
-func hasTaint(taints []corev1.Taint, key string, effect corev1.TaintEffect) bool {
-	return slices.ContainsFunc(taints, func(t corev1.Taint) bool { return t.Key == key && t.Effect == effect })
-}
-
-func withoutTaint(taints []corev1.Taint, key string, effect corev1.TaintEffect) []corev1.Taint {
-	return slices.DeleteFunc(slices.Clone(taints), func(t corev1.Taint) bool { return t.Key == key && t.Effect == effect })
 }

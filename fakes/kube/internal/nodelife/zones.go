@@ -8,9 +8,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fleetsim/fleetsim/core/nodestate"
 	"github.com/fleetsim/fleetsim/core/units"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/loop"
-	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
 )
 
 const excludeFromDisruption = "node.kubernetes.io/exclude-disruption"
@@ -67,13 +67,13 @@ func (z *zones) count(node *corev1.Node, n int) {
 	if node == nil {
 		return
 	}
-	if delete(z.troubled, node.Name); n > 0 && (!isReady(node) || presentTaint(node) != "") {
+	if delete(z.troubled, node.Name); n > 0 && (!nodestate.Ready(node) || presentTaint(node) != "") {
 		z.troubled[node.Name] = struct{}{}
 	}
 	if _, excluded := node.Labels[excludeFromDisruption]; excluded {
 		return
 	}
-	if isReady(node) {
+	if nodestate.Ready(node) {
 		z.zoneOf(node).ready += n
 	} else {
 		z.zoneOf(node).unready += n
@@ -81,7 +81,7 @@ func (z *zones) count(node *corev1.Node, n int) {
 }
 
 func wantedTaint(node *corev1.Node) string {
-	switch podstate.NodeStatus(node, corev1.NodeReady) {
+	switch nodestate.Status(node, corev1.NodeReady) {
 	case corev1.ConditionFalse:
 		return corev1.TaintNodeNotReady
 	case corev1.ConditionUnknown:
@@ -92,7 +92,7 @@ func wantedTaint(node *corev1.Node) string {
 
 func presentTaint(node *corev1.Node) string {
 	for _, key := range [...]string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable} {
-		if hasTaint(node.Spec.Taints, key, corev1.TaintEffectNoExecute) {
+		if nodestate.HasTaint(node.Spec.Taints, key, corev1.TaintEffectNoExecute) {
 			return key
 		}
 	}
@@ -170,8 +170,8 @@ func (z *zones) taintNext(zone *zone) {
 // setTaint leaves the node with one of the two NoExecute taints, or with neither.
 func (z *zones) setTaint(node *corev1.Node, key string) {
 	z.nodes.Edit(node, func(node *corev1.Node) {
-		taints := withoutTaint(node.Spec.Taints, corev1.TaintNodeNotReady, corev1.TaintEffectNoExecute)
-		taints = withoutTaint(taints, corev1.TaintNodeUnreachable, corev1.TaintEffectNoExecute)
+		taints := nodestate.WithoutTaint(node.Spec.Taints, corev1.TaintNodeNotReady, corev1.TaintEffectNoExecute)
+		taints = nodestate.WithoutTaint(taints, corev1.TaintNodeUnreachable, corev1.TaintEffectNoExecute)
 		if key != "" {
 			taints = append(taints, corev1.Taint{Key: key, Effect: corev1.TaintEffectNoExecute, TimeAdded: new(z.store.Timestamp())})
 		}

@@ -8,8 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/fleetsim/fleetsim/fakes/kube/store"
 )
 
 // Condition returns the pod's condition of that type, or nil.
@@ -85,24 +83,6 @@ func Disruption(reason, message string) corev1.PodCondition {
 	return corev1.PodCondition{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: reason, Message: message}
 }
 
-// OnNode lists the pods that are bound to a node, by key.
-func OnNode(pods store.Table[*corev1.Pod], node string) []*corev1.Pod {
-	return store.Typed[*corev1.Pod](pods.Index("spec.nodeName", func(obj store.Object) []string {
-		pod, _ := obj.(*corev1.Pod)
-		return []string{pod.Spec.NodeName}
-	}).List(node))
-}
-
-// NodeStatus is the status of one of the node's conditions, or "" if it has none.
-func NodeStatus(node *corev1.Node, kind corev1.NodeConditionType) corev1.ConditionStatus {
-	for i := range node.Status.Conditions {
-		if node.Status.Conditions[i].Type == kind {
-			return node.Status.Conditions[i].Status
-		}
-	}
-	return ""
-}
-
 // SetNodeConditions is SetConditions for a node.
 func SetNodeConditions(node *corev1.Node, now metav1.Time, conditions ...corev1.NodeCondition) {
 	list := slices.Clone(node.Status.Conditions)
@@ -119,28 +99,6 @@ func SetNodeConditions(node *corev1.Node, now metav1.Time, conditions ...corev1.
 		list[at] = condition
 	}
 	node.Status.Conditions = list
-}
-
-// Toleration returns the first of the tolerations that covers the taint, or nil.
-func Toleration(tolerations []corev1.Toleration, taint *corev1.Taint) *corev1.Toleration {
-	for i := range tolerations {
-		t := &tolerations[i]
-		if (t.Effect == "" || t.Effect == taint.Effect) && (t.Key == "" || t.Key == taint.Key) &&
-			(t.Operator == corev1.TolerationOpExists || t.Value == taint.Value) {
-			return t
-		}
-	}
-	return nil
-}
-
-// Tolerates tells whether the tolerations cover every taint of the node that has the effect.
-func Tolerates(tolerations []corev1.Toleration, node *corev1.Node, effect corev1.TaintEffect) bool {
-	for i := range node.Spec.Taints {
-		if taint := &node.Spec.Taints[i]; taint.Effect == effect && Toleration(tolerations, taint) == nil {
-			return false
-		}
-	}
-	return true
 }
 
 // Seconds converts one of the API's counts of seconds, without overflowing.

@@ -12,6 +12,8 @@ import (
 	"k8s.io/component-helpers/storage/ephemeral"
 	storagehelpers "k8s.io/component-helpers/storage/volume"
 
+	"github.com/fleetsim/fleetsim/core/podkind"
+	"github.com/fleetsim/fleetsim/fakes/kube/apiserver"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/loop"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/owned"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
@@ -79,13 +81,8 @@ func (c *Controller) retryWanting() {
 }
 
 func claimsOf(pod *corev1.Pod) (keys []store.Key) {
-	for i := range pod.Spec.Volumes {
-		switch volume := &pod.Spec.Volumes[i]; {
-		case volume.PersistentVolumeClaim != nil:
-			keys = append(keys, store.Key{Namespace: pod.Namespace, Name: volume.PersistentVolumeClaim.ClaimName})
-		case volume.Ephemeral != nil:
-			keys = append(keys, store.Key{Namespace: pod.Namespace, Name: ephemeral.VolumeClaimName(pod, volume)})
-		}
+	for name := range podkind.Claims(pod) {
+		keys = append(keys, store.Key{Namespace: pod.Namespace, Name: name})
 	}
 	return keys
 }
@@ -147,7 +144,7 @@ func (c *Controller) createEphemeral(key store.Key) {
 func (c *Controller) CreateClaim(meta metav1.ObjectMeta, spec corev1.PersistentVolumeClaimSpec) {
 	claim := &corev1.PersistentVolumeClaim{ObjectMeta: meta, Spec: spec}
 	claim.Finalizers = []string{claimProtection}
-	if c.API.Default(claim); c.needsClass(claim) {
+	if apiserver.Default(claim); c.needsClass(claim) {
 		claim.Spec.StorageClassName = new(c.defaultClass())
 	}
 	_ = c.claims.Create(claim) // Only a limit refuses it, which ends the run.

@@ -17,7 +17,7 @@ type Outcome struct {
 
 // Kept returns what a batch must keep of a report to show it in any short format.
 func Kept(report *record.Report) *record.Report {
-	kept := Trimmed(report, mostJSONRows)
+	kept := trimmed(report, mostJSONRows)
 	kept.Charts, kept.HeatMaps = nil, nil
 	return kept
 }
@@ -89,7 +89,7 @@ func BatchJSON(w io.Writer, outcomes []Outcome) error {
 		if o.Err != nil {
 			batch.Errors = append(batch.Errors, broken{o.Label, o.Err.Error()})
 		} else {
-			batch.Runs = append(batch.Runs, Trimmed(o.Report, mostJSONRows))
+			batch.Runs = append(batch.Runs, trimmed(o.Report, mostJSONRows))
 		}
 	}
 	return WriteJSON(w, batch)

@@ -13,8 +13,8 @@ import (
 // mostJSONRows bounds a table in JSON. The CSV files of a run folder hold every row.
 const mostJSONRows = 1000
 
-// Trimmed returns the report with at most rows rows in each table.
-func Trimmed(report *record.Report, rows int) *record.Report {
+// trimmed returns the report with at most rows rows in each table.
+func trimmed(report *record.Report, rows int) *record.Report {
 	trimmed := *report
 	trimmed.Sections = slices.Clone(report.Sections)
 	for i := range trimmed.Sections {
@@ -30,7 +30,7 @@ func Trimmed(report *record.Report, rows int) *record.Report {
 
 // JSON writes a report.
 func JSON(w io.Writer, report *record.Report) error {
-	return WriteJSON(w, Trimmed(report, mostJSONRows))
+	return WriteJSON(w, trimmed(report, mostJSONRows))
 }
 
 // WriteJSON writes any result as indented JSON that is safe to print.

@@ -84,13 +84,13 @@ func onlyDocument(file string, text []byte) (*yaml.Node, error) {
 	}
 }
 
-// ErrManifest marks a file that holds Kubernetes objects where a scenario is wanted.
-var ErrManifest = errors.New("this is a Kubernetes manifest, not a scenario; name it under manifests: in one")
+// errManifest marks a file that holds Kubernetes objects where a scenario is wanted.
+var errManifest = errors.New("this is a Kubernetes manifest, not a scenario; name it under manifests: in one")
 
 // checkFormat comes first, because a newer format would only show as unknown keys.
 func (d *Document) checkFormat(root *yaml.Node) error {
 	if member(root, "apiVersion") != nil || member(root, "items") != nil {
-		return d.pos(root).Wrap(ErrManifest)
+		return d.pos(root).Wrap(errManifest)
 	}
 	written := member(root, "version")
 	if written == nil {

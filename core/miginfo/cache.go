@@ -41,10 +41,10 @@ type Observer interface {
 }
 
 var (
-	// ErrTryLater says that the MIG was listed too recently to be listed again.
-	ErrTryLater = errors.New("the instance group was listed a moment ago; try later")
-	// ErrUnregistered says that the cache was not told of the MIG.
-	ErrUnregistered = errors.New("the instance group is not registered")
+	// errTryLater says that the MIG was listed too recently to be listed again.
+	errTryLater = errors.New("the instance group was listed a moment ago; try later")
+	// errUnregistered says that the cache was not told of the MIG.
+	errUnregistered = errors.New("the instance group is not registered")
 )
 
 // Cache answers from memory where it can. What it returns is shared and read-only.
@@ -142,7 +142,7 @@ func (c *Cache) find(ref compute.Ref) (*mig, error) {
 	if m := c.migs[ref]; m != nil {
 		return m, nil
 	}
-	return nil, ErrUnregistered
+	return nil, errUnregistered
 }
 
 // Expire drops what changes from loop to loop: instance lists and their times,

@@ -98,7 +98,7 @@ func (c *Cache) remap(m *mig, instances []Instance) {
 func (c *Cache) MIGOf(ctx context.Context, instance compute.Ref) (compute.Ref, bool, error) {
 	if m := c.owners[instance]; m != nil {
 		if c.migs[m.ref] == nil {
-			return compute.Ref{}, false, fmt.Errorf("%s is in %s: %w", instance, m.ref, ErrUnregistered)
+			return compute.Ref{}, false, fmt.Errorf("%s is in %s: %w", instance, m.ref, errUnregistered)
 		}
 		return m.ref, true, nil
 	}
@@ -115,7 +115,7 @@ func (c *Cache) MIGOf(ctx context.Context, instance compute.Ref) (compute.Ref, b
 	case c.owners[instance] != nil:
 		return c.owners[instance].ref, true, nil
 	case !listed:
-		return compute.Ref{}, false, ErrTryLater
+		return compute.Ref{}, false, errTryLater
 	}
 	c.unknown[instance] = true
 	return compute.Ref{}, false, nil

@@ -46,7 +46,7 @@ func TestTwoAbsentInstances(t *testing.T) {
 		second    error
 	}{
 		{0, 0, "LIST LMI LMI", nil},
-		{5 * time.Second, 10 * time.Millisecond, "LIST LMI", ErrTryLater},
+		{5 * time.Second, 10 * time.Millisecond, "LIST LMI", errTryLater},
 		{10 * time.Millisecond, 11 * time.Millisecond, "LIST LMI LMI", nil},
 	} {
 		run(t, fmt.Sprint("wait ", c.wait), func(s *stub) {
@@ -94,8 +94,8 @@ func TestMIGOf(t *testing.T) {
 	named("its MIG is unregistered", func(s *stub) {
 		s.finds("pool-1", pool)
 		s.cache.Unregister(pool)
-		s.findsNone("pool-1", ErrUnregistered, false)
-		s.findsNone("pool-1", ErrUnregistered, false)
+		s.findsNone("pool-1", errUnregistered, false)
+		s.findsNone("pool-1", errUnregistered, false)
 		s.called("LMI")
 	})
 	named("not listed, and then marked", func(s *stub) {
@@ -139,7 +139,7 @@ func TestMIGOf(t *testing.T) {
 	run(t, "a new instance is found once the wait is over", func(s *stub) {
 		s.finds("pool-1", pool)
 		s.list(pool, "pool-1", "pool-2")
-		s.findsNone("pool-2", ErrTryLater, false)
+		s.findsNone("pool-2", errTryLater, false)
 		s.sleep(5 * time.Second)
 		s.finds("pool-2", pool)
 	})

@@ -71,7 +71,7 @@ func buildNode(zone string, properties *compute.InstanceProperties, machineType 
 }
 
 func (e KubeEnv) or(setting, fallback string) string {
-	if value, ok := e.Setting(setting); ok {
+	if value, ok := e.setting(setting); ok {
 		return value
 	}
 	return fallback

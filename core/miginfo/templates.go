@@ -58,8 +58,8 @@ func (c *Cache) KubeEnv(ctx context.Context, ref compute.Ref) (KubeEnv, error) {
 	return env, nil
 }
 
-// Setting returns an item of AUTOSCALER_ENV_VARS.
-func (e KubeEnv) Setting(name string) (string, bool) {
+// setting returns an item of AUTOSCALER_ENV_VARS.
+func (e KubeEnv) setting(name string) (string, bool) {
 	for item := range strings.SplitSeq(e["AUTOSCALER_ENV_VARS"], ";") {
 		if key, value, _ := strings.Cut(strings.TrimSpace(item), "="); key == name {
 			return strings.Trim(value, ` "'`), true

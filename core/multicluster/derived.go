@@ -81,7 +81,7 @@ func (im *importer) removeSource(ctx context.Context, key Key, cluster string) e
 			return err
 		}
 	}
-	derived := im.services.get(Key{Namespace: key.Namespace, Name: DerivedName(key, cluster)})
+	derived := im.services.get(Key{Namespace: key.Namespace, Name: derivedName(key, cluster)})
 	if derived == nil || importOf(derived) != key.Name {
 		return nil
 	}

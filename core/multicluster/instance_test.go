@@ -19,7 +19,7 @@ func TestDerivedNamesAreThoseOfTheAWSController(t *testing.T) {
 		{"shop", "web", "1a", "imported-jooo3650hj"},
 		{"shop", "web1", "a", "imported-jooo3650hj"},
 	} {
-		assert.Equal(t, c[3], DerivedName(Key{Namespace: c[0], Name: c[1]}, c[2]))
+		assert.Equal(t, c[3], derivedName(Key{Namespace: c[0], Name: c[1]}, c[2]))
 	}
 }
 

@@ -27,7 +27,7 @@ func sourcesOf(key Key, l, imported *listing) []source {
 		first := rest[0]
 		own := l.from(first.cluster)
 		sources = append(sources, source{
-			cluster: first.cluster, derivedName: DerivedName(key, first.cluster),
+			cluster: first.cluster, derivedName: derivedName(key, first.cluster),
 			importType: first.importType, exportedAtMillis: first.exportedAtMillis,
 			ports: servicePortsOf(own), instances: own, settled: slices.Equal(own, imported.from(first.cluster)),
 		})

@@ -20,8 +20,8 @@ const (
 // MaxEndpointsPerSlice bounds an imported EndpointSlice.
 const MaxEndpointsPerSlice = 100
 
-// DerivedName is the name of the Service that holds one cluster's part of an import.
-func DerivedName(service Key, cluster string) string {
+// derivedName is the name of the Service that holds one cluster's part of an import.
+func derivedName(service Key, cluster string) string {
 	return "imported-" + shortHash(service.Namespace+service.Name+cluster)
 }
 
@@ -45,7 +45,7 @@ func importOf[P client.Object](obj P) string {
 		if labels[discoveryv1.LabelManagedBy] != controllerName {
 			return ""
 		}
-	} else if obj.GetName() != DerivedName(Key{Namespace: obj.GetNamespace(), Name: name}, cluster) {
+	} else if obj.GetName() != derivedName(Key{Namespace: obj.GetNamespace(), Name: name}, cluster) {
 		return ""
 	}
 	return name

@@ -12,25 +12,25 @@ import (
 
 // The operations, as calls are counted and faults aimed.
 const (
-	ListGroups           = "instanceGroupManagers.list"
-	GetGroup             = "instanceGroupManagers.get"
-	ListManagedInstances = "instanceGroupManagers.listManagedInstances"
-	Resize               = "instanceGroupManagers.resize"
-	CreateInstances      = "instanceGroupManagers.createInstances"
-	DeleteInstances      = "instanceGroupManagers.deleteInstances"
-	AbandonInstances     = "instanceGroupManagers.abandonInstances"
-	ListInstances        = "instances.list"
-	GetTemplate          = "instanceTemplates.get"
-	GetMachineType       = "machineTypes.get"
-	GetOperation         = "zoneOperations.get"
-	WaitOperation        = "zoneOperations.wait"
+	listGroups           = "instanceGroupManagers.list"
+	getGroup             = "instanceGroupManagers.get"
+	listManagedInstances = "instanceGroupManagers.listManagedInstances"
+	resize               = "instanceGroupManagers.resize"
+	createInstances      = "instanceGroupManagers.createInstances"
+	deleteInstances      = "instanceGroupManagers.deleteInstances"
+	abandonInstances     = "instanceGroupManagers.abandonInstances"
+	listInstances        = "instances.list"
+	getTemplate          = "instanceTemplates.get"
+	getMachineType       = "machineTypes.get"
+	getOperation         = "zoneOperations.get"
+	waitOperation        = "zoneOperations.wait"
 )
 
 // Operations lists them all.
 func Operations() []string {
 	return []string{
-		ListGroups, GetGroup, ListManagedInstances, Resize, CreateInstances, DeleteInstances, AbandonInstances,
-		ListInstances, GetTemplate, GetMachineType, GetOperation, WaitOperation,
+		listGroups, getGroup, listManagedInstances, resize, createInstances, deleteInstances, abandonInstances,
+		listInstances, getTemplate, getMachineType, getOperation, waitOperation,
 	}
 }
 
@@ -129,7 +129,7 @@ func (c *Client) callZone(ctx context.Context, operation, project, zone string) 
 
 // ListInstanceGroupManagers implements compute.API.
 func (c *Client) ListInstanceGroupManagers(ctx context.Context, project, zone string, paging compute.Paging) (compute.Page[*compute.InstanceGroupManager], error) {
-	z, err := c.callZone(ctx, ListGroups, project, zone)
+	z, err := c.callZone(ctx, listGroups, project, zone)
 	if err != nil {
 		return compute.Page[*compute.InstanceGroupManager]{}, err
 	}
@@ -138,7 +138,7 @@ func (c *Client) ListInstanceGroupManagers(ctx context.Context, project, zone st
 
 // GetInstanceGroupManager implements compute.API.
 func (c *Client) GetInstanceGroupManager(ctx context.Context, group compute.Ref) (*compute.InstanceGroupManager, error) {
-	g, err := c.callGroup(ctx, GetGroup, reads, group)
+	g, err := c.callGroup(ctx, getGroup, reads, group)
 	if err != nil {
 		return nil, err
 	}
@@ -147,7 +147,7 @@ func (c *Client) GetInstanceGroupManager(ctx context.Context, group compute.Ref)
 
 // ListManagedInstances implements compute.API.
 func (c *Client) ListManagedInstances(ctx context.Context, group compute.Ref, paging compute.Paging) (compute.Page[*compute.ManagedInstance], error) {
-	g, err := c.callGroup(ctx, ListManagedInstances, lists, group)
+	g, err := c.callGroup(ctx, listManagedInstances, lists, group)
 	switch {
 	case err != nil:
 		return compute.Page[*compute.ManagedInstance]{}, err
@@ -160,7 +160,7 @@ func (c *Client) ListManagedInstances(ctx context.Context, group compute.Ref, pa
 
 // ListInstances implements compute.API.
 func (c *Client) ListInstances(ctx context.Context, project, zone string, paging compute.Paging) (compute.Page[*compute.Instance], error) {
-	z, err := c.callZone(ctx, ListInstances, project, zone)
+	z, err := c.callZone(ctx, listInstances, project, zone)
 	if err != nil {
 		return compute.Page[*compute.Instance]{}, err
 	}
@@ -169,7 +169,7 @@ func (c *Client) ListInstances(ctx context.Context, project, zone string, paging
 
 // GetInstanceTemplate implements compute.API.
 func (c *Client) GetInstanceTemplate(ctx context.Context, template compute.TemplateRef) (*compute.InstanceTemplate, error) {
-	if err := c.call(ctx, GetTemplate, reads); err != nil {
+	if err := c.call(ctx, getTemplate, reads); err != nil {
 		return nil, err
 	}
 	if t := c.cloud.templates[template]; t != nil {
@@ -180,7 +180,7 @@ func (c *Client) GetInstanceTemplate(ctx context.Context, template compute.Templ
 
 // GetMachineType implements compute.API.
 func (c *Client) GetMachineType(ctx context.Context, machineType compute.Ref) (*compute.MachineType, error) {
-	if err := c.call(ctx, GetMachineType, reads); err != nil {
+	if err := c.call(ctx, getMachineType, reads); err != nil {
 		return nil, err
 	}
 	if own := c.cloud.MachineTypes[machineType.Name]; own != nil {

@@ -67,7 +67,7 @@ func (c *Client) room(count int) *compute.Error {
 
 // Resize implements compute.API.
 func (c *Client) Resize(ctx context.Context, group compute.Ref, size int, requestID string) (*compute.Operation, error) {
-	return c.write(ctx, Resize, group, requestID, func(g *Group) *compute.Error {
+	return c.write(ctx, resize, group, requestID, func(g *Group) *compute.Error {
 		if size < 0 {
 			return invalid("a size of %d is negative", size)
 		}
@@ -81,7 +81,7 @@ func (c *Client) Resize(ctx context.Context, group compute.Ref, size int, reques
 
 // CreateInstances implements compute.API.
 func (c *Client) CreateInstances(ctx context.Context, group compute.Ref, names []string, requestID string) (*compute.Operation, error) {
-	return c.write(ctx, CreateInstances, group, requestID, func(g *Group) *compute.Error {
+	return c.write(ctx, createInstances, group, requestID, func(g *Group) *compute.Error {
 		sorted := slices.Sorted(slices.Values(names))
 		for i, name := range sorted {
 			if c.cloud.machines[name] != nil || i > 0 && sorted[i-1] == name {
@@ -100,14 +100,14 @@ func (c *Client) CreateInstances(ctx context.Context, group compute.Ref, names [
 
 // DeleteInstances implements compute.API.
 func (c *Client) DeleteInstances(ctx context.Context, group compute.Ref, request compute.InstancesRequest) (*compute.Operation, error) {
-	return c.write(ctx, DeleteInstances, group, request.RequestID, func(g *Group) *compute.Error {
+	return c.write(ctx, deleteInstances, group, request.RequestID, func(g *Group) *compute.Error {
 		return g.dismiss(request, (*Machine).deleteSlowly)
 	})
 }
 
 // AbandonInstances implements compute.API.
 func (c *Client) AbandonInstances(ctx context.Context, group compute.Ref, request compute.InstancesRequest) (*compute.Operation, error) {
-	return c.write(ctx, AbandonInstances, group, request.RequestID, func(g *Group) *compute.Error {
+	return c.write(ctx, abandonInstances, group, request.RequestID, func(g *Group) *compute.Error {
 		return g.dismiss(request, (*Machine).abandon)
 	})
 }
@@ -138,12 +138,12 @@ func (g *Group) dismiss(request compute.InstancesRequest, release func(*Machine)
 
 // GetOperation implements compute.API.
 func (c *Client) GetOperation(ctx context.Context, operation compute.Ref) (*compute.Operation, error) {
-	return c.readOperation(ctx, GetOperation, operation, 0)
+	return c.readOperation(ctx, getOperation, operation, 0)
 }
 
 // WaitOperation implements compute.API.
 func (c *Client) WaitOperation(ctx context.Context, operation compute.Ref) (*compute.Operation, error) {
-	return c.readOperation(ctx, WaitOperation, operation, 2*time.Minute)
+	return c.readOperation(ctx, waitOperation, operation, 2*time.Minute)
 }
 
 func (c *Client) readOperation(ctx context.Context, name string, ref compute.Ref, patience time.Duration) (*compute.Operation, error) {

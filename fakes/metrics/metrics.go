@@ -35,8 +35,8 @@ const (
 	QueryPods  = "QueryPods"
 )
 
-// ErrUnavailable is the answer to a query that a fault hits.
-var ErrUnavailable = errors.New("the metrics back end is unavailable")
+// errUnavailable is the answer to a query that a fault hits.
+var errUnavailable = errors.New("the metrics back end is unavailable")
 
 // Backend holds the meters of one cluster. It implements load.Metrics.
 type Backend struct {
@@ -202,7 +202,7 @@ func (b *Backend) sampleOf(n *Node, at time.Duration) (sample load.Sample) {
 // Nodes implements load.Metrics.
 func (b *Backend) Nodes(_ context.Context, since time.Time, see func(string, load.Sample)) (time.Time, error) {
 	if b.faults.Check(QueryNodes) != faults.Pass {
-		return time.Time{}, ErrUnavailable
+		return time.Time{}, errUnavailable
 	}
 	at, known := b.Latest(), time.Duration(-1)
 	if !since.IsZero() {
@@ -236,7 +236,7 @@ func (b *Backend) Pods(_ context.Context, node string) ([]load.PodSample, error)
 // QueryPods is the outcome of one query for any number of PodUsage calls.
 func (b *Backend) QueryPods() error {
 	if b.faults.Check(QueryPods) != faults.Pass {
-		return ErrUnavailable
+		return errUnavailable
 	}
 	return nil
 }

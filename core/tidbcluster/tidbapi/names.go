@@ -13,8 +13,8 @@ import (
 const (
 	ComponentLabel = "app.kubernetes.io/component"
 	InstanceLabel  = "app.kubernetes.io/instance"
-	ManagedByLabel = "app.kubernetes.io/managed-by"
-	NameLabel      = "app.kubernetes.io/name"
+	managedByLabel = "app.kubernetes.io/managed-by"
+	nameLabel      = "app.kubernetes.io/name"
 
 	operatorName = "tidb-operator"
 	appName      = "tidb-cluster"
@@ -79,7 +79,7 @@ func (c *TidbCluster) Instance() string { return cmp.Or(c.Labels[InstanceLabel],
 // Selector is the four labels that select a component's pods and claims.
 func (c *TidbCluster) Selector(component Component) map[string]string {
 	return map[string]string{
-		NameLabel: appName, ManagedByLabel: operatorName,
+		nameLabel: appName, managedByLabel: operatorName,
 		InstanceLabel: c.Instance(), ComponentLabel: string(component),
 	}
 }
@@ -101,7 +101,7 @@ func (c *TidbCluster) TopologyKey() string {
 
 // ComponentOf reads the component off the labels of one of the operator's objects.
 func ComponentOf(labels map[string]string) (Component, bool) {
-	if labels[ManagedByLabel] != operatorName || labels[NameLabel] != appName {
+	if labels[managedByLabel] != operatorName || labels[nameLabel] != appName {
 		return "", false
 	}
 	component := Component(labels[ComponentLabel])

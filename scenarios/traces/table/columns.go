@@ -134,7 +134,7 @@ func (t *Table) Unit(column int) Unit {
 	if column == None {
 		return Unit{}
 	}
-	if unit, _ := LookupUnit(t.statedUnit(column)); unit.Measure != Plain {
+	if unit, _ := lookupUnit(t.statedUnit(column)); unit.Measure != Plain {
 		return unit
 	}
 	return Unit{}

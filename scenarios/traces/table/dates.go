@@ -21,8 +21,8 @@ func (z Zone) Validate() error {
 	return nil
 }
 
-// Location is the zone's rules.
-func (z Zone) Location() *time.Location {
+// location is the zone's rules.
+func (z Zone) location() *time.Location {
 	location, _ := time.LoadLocation(string(z))
 	return cmp.Or(location, time.UTC)
 }

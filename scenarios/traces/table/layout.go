@@ -210,7 +210,7 @@ func isUnitRow(cells []string) bool {
 	found := false
 	for _, cell := range cells {
 		cell = strings.TrimSpace(cell)
-		_, known := LookupUnit(cell)
+		_, known := lookupUnit(cell)
 		_, isTime := timeUnits[cell]
 		switch bracketed := strings.HasPrefix(cell, "(") || strings.HasPrefix(cell, "["); {
 		case cell == "":

@@ -92,7 +92,7 @@ func (r *Row) Amount(column int) (amount Amount, ok bool, err error) {
 	}
 	digits, name := cutUnit(cell)
 	if name != "" {
-		if amount.Unit, ok = LookupUnit(name); !ok {
+		if amount.Unit, ok = lookupUnit(name); !ok {
 			amount.Unit = Unit{name, Foreign, 1}
 		}
 	}

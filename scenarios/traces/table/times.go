@@ -56,7 +56,7 @@ var timeUnits = map[string]time.Duration{
 // Times returns a reader for a column. It understands dates, Unix times, and
 // offsets such as 90 or 1m30s.
 func (t *Table) Times(column int) *Times {
-	times := &Times{table: t, column: column, dates: dateParser{order: t.format.DateOrder, zone: t.format.TimeZone.Location()}}
+	times := &Times{table: t, column: column, dates: dateParser{order: t.format.DateOrder, zone: t.format.TimeZone.location()}}
 	if column != None {
 		times.unit = timeUnits[cmp.Or(t.format.TimeUnit, strings.ToLower(t.statedUnit(column)))]
 		times.unit = cmp.Or(times.unit, timeUnits[strings.TrimSuffix(strings.ToLower(t.Name(column)), "s")+"s"])

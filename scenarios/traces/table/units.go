@@ -30,8 +30,8 @@ type Unit struct {
 	Factor  float64
 }
 
-// LookupUnit knows the units that dashboards and Kubernetes write.
-func LookupUnit(name string) (Unit, bool) {
+// lookupUnit knows the units that dashboards and Kubernetes write.
+func lookupUnit(name string) (Unit, bool) {
 	if name == "m" {
 		return Unit{name, Cores, 1e-3}, true
 	}
@@ -73,7 +73,7 @@ func LookupUnit(name string) (Unit, bool) {
 
 // UnmarshalText reads a unit's name.
 func (u *Unit) UnmarshalText(text []byte) error {
-	unit, ok := LookupUnit(string(text))
+	unit, ok := lookupUnit(string(text))
 	if !ok {
 		return fmt.Errorf("unknown unit %q; use cores, millicores, bytes, Ki, Mi, Gi, MB, GB, percent or ratio", text)
 	}
@@ -94,7 +94,7 @@ type Amount struct {
 func (a *Amount) UnmarshalText(text []byte) error {
 	digits, name := cutUnit(strings.TrimSpace(string(text)))
 	number, err := strconv.ParseFloat(digits, 64)
-	unit, known := LookupUnit(name)
+	unit, known := lookupUnit(name)
 	if err != nil || number < 0 || name != "" && !known {
 		return fmt.Errorf("%q is not an amount; write it like 2, 300m, 1.5Gi or 80%%", text)
 	}

@@ -86,7 +86,7 @@ func TestAClusterWithoutItsPropertiesIsReported(t *testing.T) {
 }
 
 func TestAnExportWithoutItsServiceIsReported(t *testing.T) {
-	assert.Contains(t, warnings(runtest.Run(t, pair([]string{export("web")}, nil, ""))), "east: service default/web: no Service has the name")
+	assert.Contains(t, runtest.Run(t, pair([]string{export("web")}, nil, "")).Warnings(), "east: service default/web: no Service has the name")
 }
 
 func TestADeadClustersEndpointsStayListed(t *testing.T) {

@@ -131,7 +131,7 @@ controllers:
 events:
   - {at: 10m, scale: {workload: web, replicas: 12}}
 `
-	assert.Equal(t, map[string]int{"n-1": 6, "n-2": 6}, podsByNode(runtest.Run(t, burst)))
+	assert.Equal(t, map[string]int{"n-1": 6, "n-2": 6}, runtest.Run(t, burst).PodsByNode())
 	stale := runtest.Run(t, burst+"  - {at: 1m, apiFault: {backend: metrics}}")
 	assert.Equal(t, map[string]int{"n-0": 4, "n-1": 4, "n-2": 4}, stale.PodsByNode(), "old scores are ignored")
 }

@@ -110,8 +110,8 @@ func (c *Cluster) startAPIServer(ctx context.Context, flags []string) error {
 	return err
 }
 
-// StartScheduler starts kube-scheduler, in place of one that is running.
-func (c *Cluster) StartScheduler(ctx context.Context, scheduler Scheduler) error {
+// startScheduler starts kube-scheduler, in place of one that is running.
+func (c *Cluster) startScheduler(ctx context.Context, scheduler Scheduler) error {
 	c.Scheduler.Stop()
 	settings := map[string]any{"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
 	if scheduler.Config != "" {
@@ -132,8 +132,8 @@ func (c *Cluster) StartScheduler(ctx context.Context, scheduler Scheduler) error
 	return err
 }
 
-// StartControllerManager starts kube-controller-manager, in place of one that is running.
-func (c *Cluster) StartControllerManager(ctx context.Context, manager ControllerManager) (err error) {
+// startControllerManager starts kube-controller-manager, in place of one that is running.
+func (c *Cluster) startControllerManager(ctx context.Context, manager ControllerManager) (err error) {
 	c.ControllerManager.Stop()
 	c.ControllerManager, err = c.serveAnywhere(ctx, "kube-controller-manager", "/healthz", append([]string{
 		"--kubeconfig=" + c.path(kubeconfigFile), "--leader-elect=false", "--kube-api-qps=1000", "--kube-api-burst=1000",

@@ -84,10 +84,10 @@ func (c *Cluster) start(ctx context.Context, options Options) (err error) {
 		return err
 	}
 	if options.ControllerManager != nil {
-		err = c.StartControllerManager(ctx, *options.ControllerManager)
+		err = c.startControllerManager(ctx, *options.ControllerManager)
 	}
 	if options.Scheduler != nil && err == nil {
-		err = c.StartScheduler(ctx, *options.Scheduler)
+		err = c.startScheduler(ctx, *options.Scheduler)
 	}
 	return err
 }

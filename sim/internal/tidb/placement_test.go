@@ -120,7 +120,7 @@ func TestIncidentsGiveTheirReasons(t *testing.T) {
 	assert.Contains(t, refusals(held), "waiting for Pod default/db-tikv-2 scheduling")
 	assert.Contains(t, findings(held), "db-tikv-2 has held the scheduling lock for 30m")
 	assert.NotContains(t, held.Warnings(), "stalled")
-	assert.Contains(t, warnings(incident(t, "lock-held-by-pending-pod-cured")), "stalled")
+	assert.Contains(t, incident(t, "lock-held-by-pending-pod-cured").Warnings(), "stalled")
 	assert.Contains(t, refusals(incident(t, "lock-left-by-removed-pod")), `pod "db-pd-4" not found`)
 
 	full := incident(t, "no-room-for-failover")

@@ -49,7 +49,7 @@ func (c *Controller) distrust(m *member, why string) {
 	}
 	c.vacate(m, why)
 	m.foreign, m.tainted = false, true
-	must(m.MarkInconsistent())
+	must(m.markInconsistent())
 	c.shelve(m)
 	c.Observer.Troubled(&m.Pod, why)
 	c.clearPod(m, m.supervisor.UnassignAll)
@@ -60,11 +60,11 @@ func (c *Controller) clearPod(m *member, unassign func(ctx context.Context) erro
 	c.enqueue(m, call{
 		operation: "unassign",
 		send: func(ctx context.Context) error {
-			must(m.StartUnassign())
+			must(m.startUnassign())
 			return unassign(ctx)
 		},
 		done: func() {
-			must(m.FinishUnassign())
+			must(m.finishUnassign())
 			m.tainted, m.suspect, m.failedUnassigns = false, false, 0
 			c.shelve(m)
 		},
@@ -83,7 +83,7 @@ func (c *Controller) askStatus(m *member, ip string) {
 		done: func() {
 			if m.foreign {
 				m.foreign, m.suspect = false, false
-				must(m.SetIP(ip))
+				must(m.setIP(ip))
 				c.adopt(m, names)
 			}
 		},
@@ -97,7 +97,7 @@ func (c *Controller) adopt(m *member, names []string) {
 	}
 	for _, name := range names {
 		t := c.tenants[name]
-		must(m.Take(name, c.now()))
+		must(m.take(name, c.now()))
 		c.activate(t)
 		s := c.seat(t, m, Found)
 		t.want = max(t.want, min(t.held(), t.MaxPods))

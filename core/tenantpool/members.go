@@ -77,7 +77,7 @@ func (c *Controller) shelve(m *member) {
 
 func (c *Controller) enrol(name string, created time.Time, foreign bool) *member {
 	c.enrolled++
-	pod := NewPod(c.Template.Namespace, name, "", c.Size[load.CPU], NewWindow(c.windowSize()), created)
+	pod := newPod(c.Template.Namespace, name, "", c.Size[load.CPU], newWindow(c.windowSize()), created)
 	m := &member{Pod: *pod, serial: c.enrolled, foreign: foreign}
 	c.pods[name] = m
 	c.shelve(m)
@@ -136,7 +136,7 @@ func (c *Controller) takeInSightings() {
 
 func (c *Controller) follow(m *member, pod *corev1.Pod) {
 	ip := pod.Status.PodIP
-	switch ready := ip != "" && holds(pod, corev1.PodReady); {
+	switch ready := ip != "" && podkind.Ready(pod); {
 	case m.state == NeedDelete:
 	case podkind.Finished(pod):
 		c.noteEarlyEnd(m)
@@ -144,19 +144,15 @@ func (c *Controller) follow(m *member, pod *corev1.Pod) {
 	case ready && m.state == Pending:
 		c.arrive(m, ip)
 	case ready:
-		must(m.SetIP(ip))
+		must(m.setIP(ip))
 	case m.started || m.foreign && hasRun(pod):
 		c.suspend(m)
 	}
 }
 
-func holds(pod *corev1.Pod, kind corev1.PodConditionType) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == kind && c.Status == corev1.ConditionTrue })
-}
-
 // hasRun tells a pod that has stopped being ready from one that is still starting.
 func hasRun(pod *corev1.Pod) bool {
-	return holds(pod, corev1.ContainersReady) ||
+	return podkind.Holds(pod, corev1.ContainersReady) ||
 		slices.ContainsFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.RestartCount > 0 })
 }
 
@@ -167,7 +163,7 @@ func (c *Controller) arrive(m *member, ip string) {
 		c.askStatus(m, ip)
 		return
 	}
-	must(m.SetIP(ip))
+	must(m.setIP(ip))
 	if m.tainted {
 		c.distrust(m, "it is back, and may still hold its former tenants")
 		return
@@ -180,7 +176,7 @@ func (c *Controller) suspend(m *member) {
 	const why = "it is not ready"
 	was := m.state
 	c.vacate(m, why)
-	must(m.GoPending(c.now()))
+	must(m.goPending(c.now()))
 	if c.shelve(m); was != Pending {
 		c.Observer.Troubled(&m.Pod, why)
 	}
@@ -188,14 +184,14 @@ func (c *Controller) suspend(m *member) {
 
 func (c *Controller) condemn(m *member, why string) {
 	c.vacate(m, why)
-	must(m.Condemn())
+	must(m.condemn())
 	c.shelve(m)
 	c.Observer.Troubled(&m.Pod, why)
 }
 
 func (c *Controller) forget(m *member) {
 	c.vacate(m, "it is being deleted")
-	m.MarkDeleted()
+	m.markDeleted()
 	c.shelve(m)
 	delete(c.pods, m.Name)
 }

@@ -48,8 +48,8 @@ type Pod struct {
 	lastShare, lastMerge, pendingSince time.Time
 }
 
-// NewPod returns a pod that is pending if it has no IP, and else unassigned.
-func NewPod(namespace, name, ip string, cpuMillis int64, window Window, created time.Time) *Pod {
+// newPod returns a pod that is pending if it has no IP, and else unassigned.
+func newPod(namespace, name, ip string, cpuMillis int64, window Window, created time.Time) *Pod {
 	p := &Pod{Namespace: namespace, Name: name, Window: window, ip: ip, cpuMillis: cpuMillis, lastShare: created, lastMerge: created}
 	if ip == "" {
 		p.pendingSince = created
@@ -76,8 +76,8 @@ func (p *Pod) Tenants() []string { return p.tenants }
 // PendingSince is zero unless the pod is pending.
 func (p *Pod) PendingSince() time.Time { return p.pendingSince }
 
-// SetIP takes an address in any state, and makes a pending pod unassigned.
-func (p *Pod) SetIP(ip string) error {
+// setIP takes an address in any state, and makes a pending pod unassigned.
+func (p *Pod) setIP(ip string) error {
 	if ip == "" {
 		return errors.New("the IP is empty")
 	}
@@ -87,8 +87,8 @@ func (p *Pod) SetIP(ip string) error {
 	return nil
 }
 
-// Take makes a tenant the main one of a free pod, or a guest of a usable one.
-func (p *Pod) Take(tenant string, now time.Time) error {
+// take makes a tenant the main one of a free pod, or a guest of a usable one.
+func (p *Pod) take(tenant string, now time.Time) error {
 	switch {
 	case tenant == "":
 		return errors.New("the tenant's name is empty")
@@ -121,8 +121,8 @@ func (p *Pod) Release(tenant string) error {
 	return nil
 }
 
-// StartUnassign notes that the call to clear the pod is under way.
-func (p *Pod) StartUnassign() error {
+// startUnassign notes that the call to clear the pod is under way.
+func (p *Pod) startUnassign() error {
 	if p.state != ReadyUnassign && p.state != LogicalError {
 		return p.refuse("start unassigning")
 	}
@@ -130,8 +130,8 @@ func (p *Pod) StartUnassign() error {
 	return nil
 }
 
-// FinishUnassign notes that the call has succeeded.
-func (p *Pod) FinishUnassign() error {
+// finishUnassign notes that the call has succeeded.
+func (p *Pod) finishUnassign() error {
 	if p.state != Unassigning {
 		return p.refuse("finish unassigning")
 	}
@@ -139,8 +139,8 @@ func (p *Pod) FinishUnassign() error {
 	return nil
 }
 
-// GoPending takes the pod out of service until its IP arrives again. A repeat keeps the first time.
-func (p *Pod) GoPending(now time.Time) error {
+// goPending takes the pod out of service until its IP arrives again. A repeat keeps the first time.
+func (p *Pod) goPending(now time.Time) error {
 	if p.state == Pending {
 		return nil
 	}
@@ -151,14 +151,14 @@ func (p *Pod) GoPending(now time.Time) error {
 	return err
 }
 
-// MarkInconsistent notes that the pod's supervisor may not hold what the pool thinks.
-func (p *Pod) MarkInconsistent() error { return p.breakOff(LogicalError) }
+// markInconsistent notes that the pod's supervisor may not hold what the pool thinks.
+func (p *Pod) markInconsistent() error { return p.breakOff(LogicalError) }
 
-// Condemn gives the pod up.
-func (p *Pod) Condemn() error { return p.breakOff(NeedDelete) }
+// condemn gives the pod up.
+func (p *Pod) condemn() error { return p.breakOff(NeedDelete) }
 
-// MarkDeleted is final.
-func (p *Pod) MarkDeleted() { p.leaveService(Deleted) }
+// markDeleted is final.
+func (p *Pod) markDeleted() { p.leaveService(Deleted) }
 
 func (p *Pod) breakOff(next State) error {
 	if p.state == Deleted {

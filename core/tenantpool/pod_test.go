@@ -17,23 +17,23 @@ func init() { _ = flag.Set("rapid.seed", "1") }
 
 var born = time.Date(2025, time.January, 1, 0, 0, 0, 0, time.UTC)
 
-func newTestPod(ip string) *Pod { return NewPod("ns", "p", ip, 8000, NewWindow(4), born) }
+func newTestPod(ip string) *Pod { return newPod("ns", "p", ip, 8000, newWindow(4), born) }
 
 var events = map[string]func(*Pod) error{
-	"ip":             func(p *Pod) error { return p.SetIP("10.0.0.8") },
-	"take":           func(p *Pod) error { return p.Take("newcomer", born) },
-	"takeAgain":      func(p *Pod) error { return p.Take("main", born) },
-	"takeGuest":      func(p *Pod) error { return p.Take("guest", born) },
-	"takeUnnamed":    func(p *Pod) error { return p.Take("", born) },
+	"ip":             func(p *Pod) error { return p.setIP("10.0.0.8") },
+	"take":           func(p *Pod) error { return p.take("newcomer", born) },
+	"takeAgain":      func(p *Pod) error { return p.take("main", born) },
+	"takeGuest":      func(p *Pod) error { return p.take("guest", born) },
+	"takeUnnamed":    func(p *Pod) error { return p.take("", born) },
 	"releaseMain":    func(p *Pod) error { return p.Release("main") },
 	"releaseGuest":   func(p *Pod) error { return p.Release("guest") },
 	"releaseOther":   func(p *Pod) error { return p.Release("stranger") },
-	"startUnassign":  (*Pod).StartUnassign,
-	"finishUnassign": (*Pod).FinishUnassign,
-	"pending":        func(p *Pod) error { return p.GoPending(born) },
-	"inconsistent":   (*Pod).MarkInconsistent,
-	"condemn":        (*Pod).Condemn,
-	"delete":         func(p *Pod) error { p.MarkDeleted(); return nil },
+	"startUnassign":  (*Pod).startUnassign,
+	"finishUnassign": (*Pod).finishUnassign,
+	"pending":        func(p *Pod) error { return p.goPending(born) },
+	"inconsistent":   (*Pod).markInconsistent,
+	"condemn":        (*Pod).condemn,
+	"delete":         func(p *Pod) error { p.markDeleted(); return nil },
 }
 
 func podIn(t *testing.T, state State) *Pod {
@@ -89,7 +89,7 @@ func TestRandomEventsKeepTenantsInOrderOfArrival(t *testing.T) {
 		p, model := newTestPod("10.0.0.7"), []string{}
 		name := rapid.SampledFrom([]string{"a", "b", "c", "d"})
 		take := func(t *rapid.T) {
-			if tenant := name.Draw(t, "tenant"); p.Take(tenant, born) == nil {
+			if tenant := name.Draw(t, "tenant"); p.take(tenant, born) == nil {
 				require.NotContains(t, model, tenant)
 				model = append(model, tenant)
 			}
@@ -118,12 +118,12 @@ func TestRandomEventsKeepTenantsInOrderOfArrival(t *testing.T) {
 
 func TestPendingIsTimedFromItsStart(t *testing.T) {
 	p := newTestPod("")
-	require.NoError(t, p.GoPending(born.Add(time.Minute)))
+	require.NoError(t, p.goPending(born.Add(time.Minute)))
 	assert.Equal(t, born, p.PendingSince())
-	require.NoError(t, p.SetIP("10.0.0.7"))
+	require.NoError(t, p.setIP("10.0.0.7"))
 	assert.Zero(t, p.PendingSince())
 	assert.Equal(t, "10-0-0-7.ns.pod.cluster.local", p.DNSName())
-	require.NoError(t, p.GoPending(born.Add(time.Hour)))
+	require.NoError(t, p.goPending(born.Add(time.Hour)))
 	assert.Equal(t, born.Add(time.Hour), p.PendingSince())
 }
 
@@ -161,10 +161,10 @@ func TestShareAndMergeTests(t *testing.T) {
 		"a minute old":         {cpu(0, 0, 0), time.Minute, NoObstacle, CoolingDown},
 	} {
 		p := lentPod(t, c.samples...)
-		assert.Equal(t, c.share, p.MayShare(&config.Share, born.Add(c.age)).Obstacle, name)
-		assert.Equal(t, c.merge, p.MayMerge(&config.Merge, born.Add(c.age)).Obstacle, name)
+		assert.Equal(t, c.share, p.mayShare(&config.Share, born.Add(c.age)).Obstacle, name)
+		assert.Equal(t, c.merge, p.mayMerge(&config.Merge, born.Add(c.age)).Obstacle, name)
 	}
-	assert.Equal(t, "p uses 3000m of CPU, over the limit of 2400m", lentPod(t, cpu(3000, 3000, 3000)...).MayShare(&config.Share, born.Add(time.Hour)).String())
+	assert.Equal(t, "p uses 3000m of CPU, over the limit of 2400m", lentPod(t, cpu(3000, 3000, 3000)...).mayShare(&config.Share, born.Add(time.Hour)).String())
 }
 
 func TestShareChecksAndTakesInOneStep(t *testing.T) {
@@ -177,7 +177,7 @@ func TestShareChecksAndTakesInOneStep(t *testing.T) {
 		minutes time.Duration
 		want    Obstacle
 	}{{"a", 1, NoObstacle}, {"b", 1, CoolingDown}, {"a", 2, AlreadyThere}, {"b", 2, NoObstacle}, {"c", 9, Full}} {
-		refusal, err := p.Share(step.tenant, &config.Share, born.Add(step.minutes*time.Minute))
+		refusal, err := p.share(step.tenant, &config.Share, born.Add(step.minutes*time.Minute))
 		require.NoError(t, err)
 		assert.Equal(t, step.want, refusal.Obstacle, step)
 	}
@@ -188,6 +188,6 @@ func TestANewMainTenantStartsWithAnEmptyWindow(t *testing.T) {
 	p := lentPod(t, Sample{}, Sample{}, Sample{})
 	require.True(t, p.Window.Valid())
 	require.NoError(t, p.Release("main"))
-	require.NoError(t, p.Take("next", born))
+	require.NoError(t, p.take("next", born))
 	assert.False(t, p.Window.Valid())
 }

@@ -58,8 +58,8 @@ func (r Refusal) String() string {
 	return "nothing is in the way"
 }
 
-// MayShare tells why the pod cannot take a guest now, if it cannot.
-func (p *Pod) MayShare(policy *SharePolicy, now time.Time) Refusal {
+// mayShare tells why the pod cannot take a guest now, if it cannot.
+func (p *Pod) mayShare(policy *SharePolicy, now time.Time) Refusal {
 	if len(p.tenants) >= policy.MaxTenants {
 		return Refusal{Full, p.Name, int64(len(p.tenants)), int64(policy.MaxTenants)}
 	}
@@ -70,24 +70,24 @@ func (p *Pod) MayShare(policy *SharePolicy, now time.Time) Refusal {
 	return refusal
 }
 
-// Share checks and takes in one step, so that two guests cannot both pass one cooldown.
-func (p *Pod) Share(tenant string, policy *SharePolicy, now time.Time) (Refusal, error) {
+// share checks and takes in one step, so that two guests cannot both pass one cooldown.
+func (p *Pod) share(tenant string, policy *SharePolicy, now time.Time) (Refusal, error) {
 	if slices.Contains(p.tenants, tenant) {
 		return Refusal{Obstacle: AlreadyThere, Pod: p.Name}, nil
 	}
-	if refusal := p.MayShare(policy, now); refusal.Refused() {
+	if refusal := p.mayShare(policy, now); refusal.Refused() {
 		return refusal, nil
 	}
-	return Refusal{}, p.Take(tenant, now)
+	return Refusal{}, p.take(tenant, now)
 }
 
-// MayMerge tells why the pod cannot be part of a merge now, if it cannot.
-func (p *Pod) MayMerge(policy *MergePolicy, now time.Time) Refusal {
+// mayMerge tells why the pod cannot be part of a merge now, if it cannot.
+func (p *Pod) mayMerge(policy *MergePolicy, now time.Time) Refusal {
 	return p.isQuiet(now.Sub(p.lastMerge), policy.Cooldown, policy.CPULimit)
 }
 
-// MarkMerged starts the merge cooldown.
-func (p *Pod) MarkMerged(now time.Time) { p.lastMerge = now }
+// markMerged starts the merge cooldown.
+func (p *Pod) markMerged(now time.Time) { p.lastMerge = now }
 
 func (p *Pod) isQuiet(rested time.Duration, cooldown units.Duration, cpuLimit units.Share) Refusal {
 	w := &p.Window

@@ -63,14 +63,14 @@ func (c *Controller) offer(m *member) {
 
 // mayHost lets a pod pass whose cooldown ends before the next samples.
 func (c *Controller) mayHost(m *member) bool {
-	refusal := m.MayShare(&c.Share, c.now())
+	refusal := m.mayShare(&c.Share, c.now())
 	if m.isolated && m.state.Usable() {
 		refusal = Refusal{Obstacle: Isolated, Pod: m.Name}
 	}
 	if refusal.Obstacle != NotUsable {
 		c.hosts.refusals[refusal.Obstacle] = refusal
 	}
-	return !refusal.Refused() || refusal.Obstacle == CoolingDown && !m.MayShare(&c.Share, c.nextSample).Refused()
+	return !refusal.Refused() || refusal.Obstacle == CoolingDown && !m.mayShare(&c.Share, c.nextSample).Refused()
 }
 
 func (m *member) isEmptying() bool {
@@ -89,7 +89,7 @@ func (c *Controller) lendShared(t *tenant) bool {
 			h.ranked = slices.Delete(h.ranked, i, i+1)
 			continue
 		}
-		refusal, err := m.Share(t.Name, &c.Share, c.now())
+		refusal, err := m.share(t.Name, &c.Share, c.now())
 		if must(err); !refusal.Refused() {
 			c.assign(t, m, Shared)
 			return true
@@ -121,7 +121,7 @@ func (c *Controller) shareWithLines() {
 
 func (c *Controller) mayMerge(m *member, now time.Time) bool {
 	return c.Merge.Enabled && len(m.seats) < c.Share.MaxTenants && !m.calling && !m.isolated &&
-		!m.MayMerge(&c.Merge, now).Refused() && !m.isEmptying()
+		!m.mayMerge(&c.Merge, now).Refused() && !m.isEmptying()
 }
 
 // merge pairs quiet pods, emptying those with the fewest tenants onto those with the most.
@@ -147,10 +147,10 @@ func (c *Controller) fitTogether(a, b *member) bool {
 
 func (c *Controller) move(from, onto *member) {
 	c.Observer.Merged(&from.Pod, &onto.Pod)
-	from.MarkMerged(c.now())
-	onto.MarkMerged(c.now())
+	from.markMerged(c.now())
+	onto.markMerged(c.now())
 	for _, old := range from.seats {
-		must(onto.Take(old.tenant.Name, c.now()))
+		must(onto.take(old.tenant.Name, c.now()))
 		old.leaving = true
 		c.assign(old.tenant, onto, Merged).replaces = old
 	}

@@ -145,7 +145,7 @@ func (c *Controller) lendFree(t *tenant, source Source) bool {
 		return false
 	}
 	m := valueOf[*member](c.free.Back())
-	must(m.Take(t.Name, c.now()))
+	must(m.take(t.Name, c.now()))
 	c.assign(t, m, source)
 	c.offer(m)
 	return true

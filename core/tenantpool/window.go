@@ -17,8 +17,8 @@ type Window struct {
 	cpuSum, oomKills int64
 }
 
-// NewWindow returns an empty window with room for size samples.
-func NewWindow(size int) Window { return Window{samples: make([]Sample, 0, size)} }
+// newWindow returns an empty window with room for size samples.
+func newWindow(size int) Window { return Window{samples: make([]Sample, 0, size)} }
 
 // Add takes a sample, and drops the oldest if the window is full.
 func (w *Window) Add(sample Sample) {

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
+	"github.com/go-logr/logr/funcr"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -207,4 +209,15 @@ func TestRunsInParallelGiveTheSameDigest(t *testing.T) {
 	}
 	runs.Wait()
 	assert.Len(t, slices.Compact(digests), 1)
+}
+
+func TestWhatAReconcilerLogsReachesTheLogger(t *testing.T) {
+	var logged string
+	logger := funcr.New(func(_, line string) { logged += line }, funcr.Options{})
+	simtest.Run(t, caches, withCaches(), simtest.WithLogger(logger), simtest.WithSet("expect=null"),
+		mine(func(ctx context.Context, _ simtest.Env) (reconcile.Result, error) {
+			logr.FromContextOrDiscard(ctx).Info("looked at a cache")
+			return reconcile.Result{}, nil
+		}))
+	assert.Contains(t, logged, "looked at a cache")
 }

@@ -119,10 +119,6 @@ func each[P store.Object](b *batch) iter.Seq2[P, manifests.Item] {
 	}
 }
 
-func isLive(pod *corev1.Pod) bool {
-	return pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed
-}
-
 // load fills the gaps and stores the batch as the cluster's first contents.
 func (b *batch) load() error {
 	if err := b.checkSize(); err != nil {

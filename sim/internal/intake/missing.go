@@ -29,7 +29,7 @@ func (b *batch) assumeNodes() {
 	assumed := map[string]*corev1.Node{}
 	for pod, item := range each[*corev1.Pod](b) {
 		name := pod.Spec.NodeName
-		if name == "" || !isLive(pod) {
+		if name == "" || podkind.Finished(pod) {
 			continue
 		}
 		if find[corev1.Node](b, "", name) == nil && !b.isPoolNode(name) {
@@ -71,7 +71,7 @@ func (b *batch) assumePodSlots(node *corev1.Node) {
 func (b *batch) assumeTolerations() {
 	for pod := range each[*corev1.Pod](b) {
 		had := len(pod.Spec.Tolerations)
-		if !isDumped(pod) || !isLive(pod) {
+		if !isDumped(pod) || podkind.Finished(pod) {
 			continue
 		}
 		if apiserver.TolerateLostNodes(&pod.Spec); len(pod.Spec.Tolerations) == had {

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 	"github.com/fleetsim/fleetsim/scenarios"
 	"github.com/fleetsim/fleetsim/scenarios/manifests"
@@ -54,7 +55,7 @@ func (b *batch) orphanedFamilies() (families []*family) {
 	byOwner := map[objectID]*family{}
 	for pod, item := range each[*corev1.Pod](b) {
 		ref := metav1.GetControllerOfNoCopy(pod)
-		if ref == nil || ref.Kind == "Node" || !isLive(pod) || b.ownerOf(pod, ref) != nil {
+		if ref == nil || ref.Kind == "Node" || podkind.Finished(pod) || b.ownerOf(pod, ref) != nil {
 			continue
 		}
 		// Only a StatefulSet waits for a leaving pod before it makes another.

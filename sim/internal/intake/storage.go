@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 	"github.com/fleetsim/fleetsim/scenarios"
 	"github.com/fleetsim/fleetsim/scenarios/manifests"
@@ -29,7 +30,7 @@ func (b *batch) assumeStorage() {
 	hosts := map[store.Key][]string{}
 	for pod := range each[*corev1.Pod](b) {
 		for _, key := range claimsOf(pod, &pod.Spec) {
-			if pod.Spec.NodeName != "" && isLive(pod) {
+			if pod.Spec.NodeName != "" && !podkind.Finished(pod) {
 				hosts[key] = append(hosts[key], pod.Spec.NodeName)
 			}
 		}

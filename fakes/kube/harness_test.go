@@ -16,12 +16,12 @@ import (
 
 	"github.com/fleetsim/fleetsim/core/control"
 	"github.com/fleetsim/fleetsim/core/draw"
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/core/scheduler"
 	"github.com/fleetsim/fleetsim/core/scheduler/profile"
 	"github.com/fleetsim/fleetsim/fakes/kube"
 	"github.com/fleetsim/fleetsim/fakes/kube/apiserver"
 	"github.com/fleetsim/fleetsim/fakes/kube/clients"
-	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 	"github.com/fleetsim/fleetsim/sim/kernel"
 )
@@ -129,7 +129,7 @@ func (r *rig) count(holds func(*corev1.Pod) bool) int {
 	return len(slices.DeleteFunc(r.pods.List(), func(pod *corev1.Pod) bool { return !holds(pod) }))
 }
 
-func serving(pod *corev1.Pod) bool { return podstate.Active(pod) && podstate.Ready(pod) }
+func serving(pod *corev1.Pod) bool { return podkind.Active(pod) && podkind.Ready(pod) }
 
 func runs(image string) func(*corev1.Pod) bool {
 	return func(pod *corev1.Pod) bool { return serving(pod) && pod.Spec.Containers[0].Image == image }
@@ -151,9 +151,9 @@ func (r *rig) story() *[]string {
 
 // extremes follows the most active and the fewest serving pods from now on.
 func (r *rig) extremes() (mostActive, fewestServing *int) {
-	mostActive, fewestServing = new(r.count(podstate.Active)), new(r.count(serving))
+	mostActive, fewestServing = new(r.count(podkind.Active)), new(r.count(serving))
 	r.pods.Observe(func(_, _ *corev1.Pod) {
-		*mostActive, *fewestServing = max(*mostActive, r.count(podstate.Active)), min(*fewestServing, r.count(serving))
+		*mostActive, *fewestServing = max(*mostActive, r.count(podkind.Active)), min(*fewestServing, r.count(serving))
 	})
 	return mostActive, fewestServing
 }

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fleetsim/fleetsim/core/nodestate"
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
 )
 
@@ -122,7 +123,7 @@ func TestPressureEvictionAndShutdownLeaveFailedPods(t *testing.T) {
 	for pod, reason := range map[*corev1.Pod]string{latest(r, evicted): "Evicted", latest(r, stopped): "Terminated"} {
 		assert.Equal(t, corev1.PodFailed, pod.Status.Phase)
 		assert.Equal(t, reason, pod.Status.Reason)
-		assert.Equal(t, "TerminationByKubelet", podstate.Condition(pod, corev1.DisruptionTarget).Reason)
+		assert.Equal(t, "TerminationByKubelet", podkind.Condition(pod, corev1.DisruptionTarget).Reason)
 	}
 }
 

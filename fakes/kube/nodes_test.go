@@ -11,7 +11,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
+	"github.com/fleetsim/fleetsim/core/podkind"
 )
 
 func (r *rig) emptying() (nodes int) {
@@ -37,9 +37,9 @@ func TestSilentNodeLosesItsPodsAfter350Seconds(t *testing.T) {
 	assert.Equal(t, 1, r.count(serving))
 	assert.Len(t, r.nodes.Get("", "a-0").Spec.Taints, 2)
 	r.run(299 * time.Second)
-	assert.Equal(t, 4, r.count(podstate.Active))
+	assert.Equal(t, 4, r.count(podkind.Active))
 	r.run(time.Second)
-	assert.Equal(t, "DeletionByTaintManager", podstate.Condition(r.pods.Get("default", "db-0"), corev1.DisruptionTarget).Reason)
+	assert.Equal(t, "DeletionByTaintManager", podkind.Condition(r.pods.Get("default", "db-0"), corev1.DisruptionTarget).Reason)
 	r.run(time.Hour)
 	assert.Equal(t, 2, r.count(serving), "the Deployment replaces its pod, and the StatefulSet does not")
 

@@ -12,7 +12,7 @@ import (
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 )
 
@@ -69,10 +69,10 @@ func TestStalledRolloutScalesInProportionAndTimesOut(t *testing.T) {
 	r.run(0)
 	change(r, d, func(d *appsv1.Deployment) { d.Spec.Template.Spec.NodeSelector = map[string]string{"no": "where"} })
 	r.run(0)
-	assert.Equal(t, [2]int{8, 13}, [2]int{r.count(serving), r.count(podstate.Active)})
+	assert.Equal(t, [2]int{8, 13}, [2]int{r.count(serving), r.count(podkind.Active)})
 	change(r, d, func(d *appsv1.Deployment) { d.Spec.Replicas = new(int32(15)) })
 	r.run(604 * time.Second)
-	assert.Equal(t, [2]int{11, 18}, [2]int{r.count(serving), r.count(podstate.Active)})
+	assert.Equal(t, [2]int{11, 18}, [2]int{r.count(serving), r.count(podkind.Active)})
 	assert.NotContains(t, fmt.Sprint(latest(r, d).Status.Conditions), "ProgressDeadlineExceeded")
 	r.run(time.Second)
 	assert.Contains(t, fmt.Sprint(latest(r, d).Status.Conditions), "ProgressDeadlineExceeded")
@@ -103,7 +103,7 @@ func TestRelabelledPodIsReleasedAndReplaced(t *testing.T) {
 	change(r, pod, func(pod *corev1.Pod) { pod.Labels["app"] = "debug" })
 	r.run(0)
 	assert.Empty(t, latest(r, pod).OwnerReferences)
-	assert.Equal(t, 2, r.count(podstate.Active))
+	assert.Equal(t, 2, r.count(podkind.Active))
 }
 
 func TestRefusedPodsAreMadeOnceAdmissionAllows(t *testing.T) {

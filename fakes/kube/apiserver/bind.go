@@ -2,11 +2,12 @@ package apiserver
 
 import (
 	"fmt"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
 )
 
 // Bind assigns the pod that pod names to a node, which need not exist. It only
@@ -27,7 +28,7 @@ func (s *Server) Bind(pod *corev1.Pod, nodeName string) error {
 	}
 	bound := *old
 	bound.Spec.NodeName = nodeName
-	s.setCondition(&bound, corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionTrue})
+	podstate.SetConditions(&bound, s.store.Timestamp(), corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionTrue})
 	return s.replace(s.pods.Kind, &bound)
 }
 
@@ -41,20 +42,4 @@ func bindable(pod *corev1.Pod) error {
 		return fmt.Errorf("pod %s has non-empty .spec.schedulingGates", pod.Name)
 	}
 	return nil
-}
-
-// setCondition gives pod a new list of conditions, as the old one may be shared.
-func (s *Server) setCondition(pod *corev1.Pod, condition corev1.PodCondition) {
-	conditions := append(make([]corev1.PodCondition, 0, len(pod.Status.Conditions)+1), pod.Status.Conditions...)
-	condition.LastTransitionTime = s.store.Timestamp()
-	at := slices.IndexFunc(conditions, func(c corev1.PodCondition) bool { return c.Type == condition.Type })
-	if at < 0 {
-		conditions = append(conditions, condition)
-	} else {
-		if conditions[at].Status == condition.Status {
-			condition.LastTransitionTime = conditions[at].LastTransitionTime
-		}
-		conditions[at] = condition
-	}
-	pod.Status.Conditions = conditions
 }

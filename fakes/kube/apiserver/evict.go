@@ -4,17 +4,16 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
-)
 
-// EvictionReason is the reason of the DisruptionTarget condition that Evict sets.
-const EvictionReason = "EvictionByEvictionAPI"
+	"github.com/fleetsim/fleetsim/core/podkind"
+	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
+)
 
 // Evict deletes the pod that pod names, unless its disruption budget refuses with
 // 429, whose cause names the budget. It only reads pod.
@@ -33,9 +32,7 @@ func (s *Server) Evict(pod *corev1.Pod, options metav1.DeleteOptions) error {
 		return err
 	}
 	marked := *stored
-	s.setCondition(&marked, corev1.PodCondition{
-		Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: EvictionReason, Message: "Eviction API: evicting",
-	})
+	podstate.SetConditions(&marked, s.store.Timestamp(), podstate.Disruption("EvictionByEvictionAPI", "Eviction API: evicting"))
 	if stored.DeletionTimestamp != nil && same(&marked.Status, &stored.Status) {
 		return s.terminate(s.pods.Kind, stored, options)
 	}
@@ -46,12 +43,11 @@ func (s *Server) Evict(pod *corev1.Pod, options metav1.DeleteOptions) error {
 }
 
 func (s *Server) chargeBudget(pod *corev1.Pod) error {
-	phase := pod.Status.Phase
-	if pod.DeletionTimestamp != nil || phase == corev1.PodPending || phase == corev1.PodSucceeded || phase == corev1.PodFailed {
+	if !podkind.Active(pod) || pod.Status.Phase == corev1.PodPending {
 		return nil
 	}
 	budget, err := s.budgetOf(pod)
-	if budget == nil || !isReady(pod) && sparesUnready(budget) {
+	if budget == nil || !podkind.Ready(pod) && sparesUnready(budget) {
 		return err
 	}
 	switch status := budget.Status; {
@@ -65,12 +61,6 @@ func (s *Server) chargeBudget(pod *corev1.Pod) error {
 	charged.Status.DisruptedPods = map[string]metav1.Time{pod.Name: s.store.Timestamp()}
 	maps.Copy(charged.Status.DisruptedPods, budget.Status.DisruptedPods)
 	return s.replace(s.budgets.Kind, &charged)
-}
-
-func isReady(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
 }
 
 // sparesUnready tells whether a pod that is not ready may go without using up the budget.

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/fleetsim/fleetsim/core/load"
-	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/selection"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 	"github.com/fleetsim/fleetsim/fakes/metrics"
@@ -69,7 +69,7 @@ func requestsOf(pod *corev1.Pod) load.Amounts {
 // counts only if its whole window lies after the pod became ready; later, unless the
 // pod has never been ready. Pods of time 0 have run for long.
 func (c *controller) warmAt(pod *corev1.Pod) time.Duration {
-	ready := podstate.Condition(pod, corev1.PodReady)
+	ready := podkind.Condition(pod, corev1.PodReady)
 	if ready == nil || pod.Status.StartTime == nil {
 		return math.MaxInt64
 	}

@@ -11,8 +11,8 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/fleetsim/fleetsim/core/nodestate"
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/core/requests"
-	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
 )
 
 // refusal says why the kubelet will not run a pod, or is nil. What a scheduler has
@@ -22,12 +22,12 @@ func (k *Kubelet) refusal(w *worker) *ending {
 	if w.machine.shutdown.Active() {
 		return rejected("NodeShutdown", "Pod was rejected as the node is shutting down.")
 	}
-	if !w.unchecked || podstate.Static(pod) {
+	if !w.unchecked || podkind.Static(pod) {
 		return nil
 	}
 	var neighbours []*corev1.Pod
 	for _, other := range k.workersOn(w.machine) {
-		if waiting := other.unchecked && other.stage <= refused; !waiting && !podstate.Finished(other.pod) {
+		if waiting := other.unchecked && other.stage <= refused; !waiting && !podkind.Finished(other.pod) {
 			neighbours = append(neighbours, other.pod)
 		}
 	}

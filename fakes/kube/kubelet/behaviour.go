@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/fleetsim/fleetsim/core/draw"
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/core/units"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
 )
@@ -130,7 +131,7 @@ func (k *Kubelet) startTime(w *worker) time.Duration {
 }
 
 func (k *Kubelet) stopTime(w *worker, grace time.Duration) time.Duration {
-	if w.stage != running && w.stage != probing && w.stage != stuck || podstate.Static(w.pod) {
+	if w.stage != running && w.stage != probing && w.stage != stuck || podkind.Static(w.pod) {
 		return 0
 	}
 	var hook time.Duration

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fleetsim/fleetsim/core/draw"
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/loop"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
@@ -99,7 +100,7 @@ func New(s *store.Store, l *loop.Loop, config Config) *Kubelet {
 
 func (k *Kubelet) seePod(old, pod *corev1.Pod) {
 	k.addresses.see(old, pod)
-	if pod != nil && len(k.disks) > 0 && podstate.Finished(pod) && k.workers[pod.UID] != nil {
+	if pod != nil && len(k.disks) > 0 && podkind.Finished(pod) && k.workers[pod.UID] != nil {
 		k.detach(k.workers[pod.UID])
 	}
 	switch {
@@ -130,7 +131,7 @@ func (k *Kubelet) newWorker(pod *corev1.Pod, direct bool) *worker {
 	w := &worker{machine: k.machine(pod.Spec.NodeName), since: k.loop.Elapsed()}
 	w.dumped = direct && (pod.Status.Phase == corev1.PodRunning || len(pod.Status.Conditions) > 0)
 	w.unchecked = !w.dumped && (direct || w.machine.misjudged)
-	if direct && !k.loop.Settling() && !podstate.Static(pod) {
+	if direct && !k.loop.Settling() && !podkind.Static(pod) {
 		w.machine.misjudged = true
 	}
 	return w
@@ -157,7 +158,7 @@ func (k *Kubelet) enter(w *worker, next stage, d time.Duration) {
 func (k *Kubelet) syncPod(w *worker) {
 	switch {
 	case w.pod == nil || w.machine.off:
-	case podstate.Finished(w.pod):
+	case podkind.Finished(w.pod):
 		w.stage = done
 		k.confirmDeletion(w)
 	case w.pod.DeletionTimestamp != nil && w.stage != stopping:
@@ -183,7 +184,7 @@ func (k *Kubelet) syncPod(w *worker) {
 
 // live returns the worker of a pod whose kubelet can act on it, or nil.
 func (k *Kubelet) live(pod *corev1.Pod) *worker {
-	if w := k.workers[pod.UID]; w != nil && !w.machine.off && !podstate.Finished(w.pod) {
+	if w := k.workers[pod.UID]; w != nil && !w.machine.off && !podkind.Finished(w.pod) {
 		return w
 	}
 	return nil
@@ -199,7 +200,7 @@ func (k *Kubelet) OOMKill(pod *corev1.Pod) {
 
 // Evict fails the pod at once, as a kubelet does under node pressure. Static pods are spared.
 func (k *Kubelet) Evict(pod *corev1.Pod, message string) {
-	if w := k.live(pod); w != nil && !podstate.Static(w.pod) {
+	if w := k.live(pod); w != nil && !podkind.Static(w.pod) {
 		k.finish(w, ending{code: exitKilled, reason: "Evicted", message: message, disruption: true})
 	}
 }

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleetsim/fleetsim/core/control"
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 )
@@ -20,7 +21,7 @@ const (
 var crashBackoff = control.Backoff{First: 10 * time.Second, Max: 5 * time.Minute}
 
 func (k *Kubelet) accept(w *worker) {
-	ready := podstate.Condition(w.pod, corev1.PodReady)
+	ready := podkind.Condition(w.pod, corev1.PodReady)
 	switch {
 	case !k.attach(w):
 	case w.dumped && ready != nil && ready.Status != corev1.ConditionTrue:
@@ -83,7 +84,7 @@ func deadlineOf(pod *corev1.Pod) (time.Time, bool) {
 
 func (k *Kubelet) keepRunning(w *worker) {
 	if w.timer == nil || w.timer.Active() {
-		if len(w.pod.Spec.ReadinessGates) > 0 || !podstate.Ready(w.pod) || k.behaviour(w).neverReady {
+		if len(w.pod.Spec.ReadinessGates) > 0 || !podkind.Ready(w.pod) || k.behaviour(w).neverReady {
 			k.reportReadiness(w)
 		}
 		return

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleetsim/fleetsim/core/nodestate"
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 	"github.com/fleetsim/fleetsim/sim/kernel"
@@ -165,7 +166,7 @@ func (k *Kubelet) Shutdown(node string, grace time.Duration) {
 		k.SetPower(node, false)
 	})
 	for _, w := range k.workersOn(m) {
-		if w.stage != stopping && !podstate.Finished(w.pod) && !podstate.Static(w.pod) {
+		if w.stage != stopping && !podkind.Finished(w.pod) && !podkind.Static(w.pod) {
 			k.enter(w, stopping, k.stopTime(w, podstate.Seconds(graceOf(w.pod))))
 		}
 		leaving = append(leaving, w)
@@ -175,7 +176,7 @@ func (k *Kubelet) Shutdown(node string, grace time.Duration) {
 // restoreMirror puts back the API's copy of a static pod, which runs on whatever
 // happens to the copy.
 func (k *Kubelet) restoreMirror(m *machine, gone *corev1.Pod) {
-	if !podstate.Static(gone) || m.off || m.node == nil || podstate.Finished(gone) {
+	if !podkind.Static(gone) || m.off || m.node == nil || podkind.Finished(gone) {
 		return
 	}
 	k.loop.Soon(func() {
@@ -187,7 +188,7 @@ func (k *Kubelet) restoreMirror(m *machine, gone *corev1.Pod) {
 			Namespace: gone.Namespace, Name: gone.Name, Labels: gone.Labels, Annotations: gone.Annotations,
 			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(m.node, k.nodes.GVK)},
 		}
-		if !podstate.Ready(gone) {
+		if !podkind.Ready(gone) {
 			mirror.Status = corev1.PodStatus{Phase: corev1.PodPending, QOSClass: gone.Status.QOSClass}
 		}
 		_ = k.pods.Create(&mirror) // If the name has been taken, there is a copy already.

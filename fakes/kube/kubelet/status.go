@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
 )
 
@@ -56,7 +57,7 @@ func (k *Kubelet) reportStarted(w *worker, probed bool) {
 		})
 		containersReady, podReady := readiness(pod, ready)
 		podstate.SetConditions(pod, now, corev1.PodCondition{Type: corev1.PodInitialized, Status: corev1.ConditionTrue}, podReady, containersReady)
-		if !podstate.Holds(pod, corev1.PodScheduled) {
+		if !podkind.Holds(pod, corev1.PodScheduled) {
 			podstate.SetConditions(pod, now, corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionTrue})
 		}
 	})
@@ -66,7 +67,7 @@ func (k *Kubelet) reportStarted(w *worker, probed bool) {
 func (k *Kubelet) reportReadiness(w *worker) {
 	ready := !k.behaviour(w).neverReady
 	containersReady, podReady := readiness(w.pod, ready)
-	if podstate.Holds(w.pod, corev1.ContainersReady) == ready && podstate.Status(podstate.Ready(w.pod)) == podReady.Status {
+	if podkind.Holds(w.pod, corev1.ContainersReady) == ready && podstate.Status(podkind.Ready(w.pod)) == podReady.Status {
 		return
 	}
 	k.write(w, func(pod *corev1.Pod) {
@@ -149,7 +150,7 @@ func readiness(pod *corev1.Pod, ready bool) (containers, whole corev1.PodConditi
 var loadBalancerGates = []string{"cloud.google.com/load-balancer-neg-ready", "target-health."}
 
 func isOpen(pod *corev1.Pod, gate corev1.PodReadinessGate) bool {
-	if condition := podstate.Condition(pod, gate.ConditionType); condition != nil {
+	if condition := podkind.Condition(pod, gate.ConditionType); condition != nil {
 		return condition.Status == corev1.ConditionTrue
 	}
 	return slices.ContainsFunc(loadBalancerGates, func(prefix string) bool { return strings.HasPrefix(string(gate.ConditionType), prefix) })

@@ -110,9 +110,7 @@ func (c *Cluster) startAPIServer(ctx context.Context, flags []string) error {
 	return err
 }
 
-// startScheduler starts kube-scheduler, in place of one that is running.
 func (c *Cluster) startScheduler(ctx context.Context, scheduler Scheduler) error {
-	c.Scheduler.Stop()
 	settings := map[string]any{"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
 	if scheduler.Config != "" {
 		if err := yaml.Unmarshal([]byte(scheduler.Config), &settings); err != nil {
@@ -132,10 +130,8 @@ func (c *Cluster) startScheduler(ctx context.Context, scheduler Scheduler) error
 	return err
 }
 
-// startControllerManager starts kube-controller-manager, in place of one that is running.
-func (c *Cluster) startControllerManager(ctx context.Context, manager ControllerManager) (err error) {
-	c.ControllerManager.Stop()
-	c.ControllerManager, err = c.serveAnywhere(ctx, "kube-controller-manager", "/healthz", append([]string{
+func (c *Cluster) startControllerManager(ctx context.Context, manager ControllerManager) error {
+	_, err := c.serveAnywhere(ctx, "kube-controller-manager", "/healthz", append([]string{
 		"--kubeconfig=" + c.path(kubeconfigFile), "--leader-elect=false", "--kube-api-qps=1000", "--kube-api-burst=1000",
 		"--service-account-private-key-file=" + c.path(accountKeyFile), "--flex-volume-plugin-dir=" + c.path("volume-plugins"),
 	}, manager.Flags...))

@@ -50,8 +50,8 @@ type Cluster struct {
 	Client    client.WithWatch
 	Clientset kubernetes.Interface
 
-	// Scheduler and ControllerManager are nil until started.
-	Scheduler, ControllerManager *Process
+	// Scheduler is nil unless the options ask for one.
+	Scheduler *Process
 
 	assets, dir string
 	processes   []*Process

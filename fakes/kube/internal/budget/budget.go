@@ -18,10 +18,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/core/selectors"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/loop"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/owned"
-	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/selection"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 )
@@ -57,7 +57,7 @@ func Start(env *owned.Env) {
 		}
 	})
 	env.Pods.Observe(func(old, pod *corev1.Pod) {
-		if len(c.counts) == 0 || old != nil && pod != nil && isHealthy(old) == isHealthy(pod) && podstate.Active(old) == podstate.Active(pod) &&
+		if len(c.counts) == 0 || old != nil && pod != nil && isHealthy(old) == isHealthy(pod) && podkind.Active(old) == podkind.Active(pod) &&
 			selection.SameLabels(old.Labels, pod.Labels) && slices.Equal(old.OwnerReferences, pod.OwnerReferences) {
 			return
 		}
@@ -66,7 +66,7 @@ func Start(env *owned.Env) {
 	})
 }
 
-func isHealthy(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && podstate.Ready(pod) }
+func isHealthy(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && podkind.Ready(pod) }
 
 func (c *controller) seePod(pod *corev1.Pod, n int32) {
 	if pod == nil {

@@ -9,8 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fleetsim/fleetsim/core/control"
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/owned"
-	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
 )
 
 var failureBackoff = control.Backoff{First: time.Second, Max: 15 * time.Minute}
@@ -31,7 +31,7 @@ func surges(set *appsv1.DaemonSet) bool {
 func (p *post) split(latest *owned.Revision) (fresh, old *corev1.Pod) {
 	for _, pod := range p.pods {
 		switch {
-		case !podstate.Active(pod):
+		case !podkind.Active(pod):
 		case latest.Has(pod):
 			fresh = cmp.Or(fresh, pod)
 		default:
@@ -46,7 +46,7 @@ func (c *controller) tend(f *family, p *post, node *corev1.Node, wanted, mayStay
 	surge := surges(f.Owner)
 	fresh, old := p.split(f.State.history.Latest)
 	switch {
-	case fresh != nil && old != nil && (!surge || f.IsAvailable(fresh) || !podstate.Ready(old)):
+	case fresh != nil && old != nil && (!surge || f.IsAvailable(fresh) || !podkind.Ready(old)):
 		old = nil
 	case old != nil && rolling(f.Owner) != nil && !surge && !f.IsAvailable(old):
 		old = nil
@@ -93,11 +93,11 @@ func (c *controller) count(f *family, p *post, node *corev1.Node, wanted bool) {
 		}
 	}
 	fresh, old := p.split(s.history.Latest)
-	pod, occupied := cmp.Or(old, fresh), slices.ContainsFunc(p.pods, func(pod *corev1.Pod) bool { return !podstate.Finished(pod) })
+	pod, occupied := cmp.Or(old, fresh), slices.ContainsFunc(p.pods, func(pod *corev1.Pod) bool { return !podkind.Finished(pod) })
 	set(desired, wanted)
 	set(scheduled, wanted && occupied)
 	set(misscheduled, !wanted && occupied)
-	set(ready, wanted && pod != nil && podstate.Ready(pod))
+	set(ready, wanted && pod != nil && podkind.Ready(pod))
 	set(available, wanted && pod != nil && f.IsAvailable(pod))
 	set(updated, wanted && fresh != nil && old == nil)
 	surge := surges(f.Owner)

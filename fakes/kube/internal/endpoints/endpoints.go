@@ -10,10 +10,10 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/core/selectors"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/loop"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/owned"
-	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/selection"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 )
@@ -76,7 +76,7 @@ func (c *controller) restart(key store.Key) {
 
 // isListed leaves IPv6 out, which pods have only in a dump.
 func isListed(pod *corev1.Pod) bool {
-	return pod != nil && pod.Status.PodIP != "" && !podstate.Finished(pod) && !strings.Contains(pod.Status.PodIP, ":")
+	return pod != nil && pod.Status.PodIP != "" && !podkind.Finished(pod) && !strings.Contains(pod.Status.PodIP, ":")
 }
 
 func (c *controller) seePod(old, pod *corev1.Pod) {
@@ -85,7 +85,7 @@ func (c *controller) seePod(old, pod *corev1.Pod) {
 	}
 	was, is := isListed(old), isListed(pod)
 	sameLabels := was && is && selection.SameLabels(old.Labels, pod.Labels)
-	if sameLabels && podstate.Ready(old) == podstate.Ready(pod) && podstate.Active(old) == podstate.Active(pod) && old.Status.PodIP == pod.Status.PodIP {
+	if sameLabels && podkind.Ready(old) == podkind.Ready(pod) && podkind.Active(old) == podkind.Active(pod) && old.Status.PodIP == pod.Status.PodIP {
 		return
 	}
 	if was && !sameLabels {

@@ -8,15 +8,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/owned"
-	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
 )
 
 // truths spares each endpoint three allocations.
 var truths = map[bool]*bool{false: new(false), true: new(true)}
 
 func (c *controller) endpointOf(service *corev1.Service, pod *corev1.Pod) discoveryv1.Endpoint {
-	serving, terminating := podstate.Ready(pod), pod.DeletionTimestamp != nil
+	serving, terminating := podkind.Ready(pod), pod.DeletionTimestamp != nil
 	endpoint := discoveryv1.Endpoint{
 		Addresses: []string{pod.Status.PodIP}, NodeName: new(pod.Spec.NodeName),
 		TargetRef: &corev1.ObjectReference{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID},

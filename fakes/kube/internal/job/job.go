@@ -13,6 +13,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/fleetsim/fleetsim/core/control"
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/loop"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/owned"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
@@ -75,10 +76,10 @@ func releaseDumpedPods(env *owned.Env) {
 
 func seePod(f *family, old, pod *corev1.Pod) {
 	s := &f.State
-	if old != nil && podstate.Active(old) {
+	if old != nil && podkind.Active(old) {
 		s.restarts -= podstate.Restarts(old)
 	}
-	if pod != nil && podstate.Active(pod) {
+	if pod != nil && podkind.Active(pod) {
 		s.restarts += podstate.Restarts(pod)
 	}
 	if !s.begun || f.Owner == nil {
@@ -108,7 +109,7 @@ func waitsForFailure(job *batchv1.Job) bool {
 }
 
 func hasEnded(job *batchv1.Job, pod *corev1.Pod) bool {
-	return podstate.Finished(pod) || pod.DeletionTimestamp != nil && !waitsForFailure(job)
+	return podkind.Finished(pod) || pod.DeletionTimestamp != nil && !waitsForFailure(job)
 }
 
 func (c *controller) sync(f *family) {

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
 )
 
@@ -62,7 +63,7 @@ func actionFor(policy *batchv1.PodFailurePolicy, pod *corev1.Pod) batchv1.PodFai
 	}
 	for _, rule := range policy.Rules {
 		if matchesExit(rule.OnExitCodes, pod) || slices.ContainsFunc(rule.OnPodConditions, func(p batchv1.PodFailurePolicyOnPodConditionsPattern) bool {
-			condition := podstate.Condition(pod, p.Type)
+			condition := podkind.Condition(pod, p.Type)
 			return condition != nil && condition.Status == cmp.Or(p.Status, corev1.ConditionTrue)
 		}) {
 			return rule.Action

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fleetsim/fleetsim/core/control"
 	"github.com/fleetsim/fleetsim/core/nodestate"
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/loop"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
@@ -84,7 +85,7 @@ func (g *podCollection) seePod(old, pod *corev1.Pod) {
 
 func (g *podCollection) countFinished(old, pod *corev1.Pod) {
 	counts := func(pod *corev1.Pod) bool {
-		return pod != nil && podstate.Finished(pod) && pod.DeletionTimestamp == nil
+		return pod != nil && podkind.Finished(pod) && pod.DeletionTimestamp == nil
 	}
 	switch was, is := counts(old), counts(pod); {
 	case g.TerminatedPodGCThreshold == 0:
@@ -112,7 +113,7 @@ func (g *podCollection) collectOrphans(node string) {
 
 func (g *podCollection) collectTerminating(node string) {
 	for _, pod := range store.PodsOn(g.pods, node) {
-		if pod.DeletionTimestamp != nil && g.outOfService[node] && (len(pod.Finalizers) == 0 || !podstate.Finished(pod)) {
+		if pod.DeletionTimestamp != nil && g.outOfService[node] && (len(pod.Finalizers) == 0 || !podkind.Finished(pod)) {
 			g.remove(pod)
 		}
 	}
@@ -130,7 +131,7 @@ func (g *podCollection) collectSurplus() {
 }
 
 func (g *podCollection) remove(pod *corev1.Pod, conditions ...corev1.PodCondition) {
-	if !podstate.Finished(pod) {
+	if !podkind.Finished(pod) {
 		pod = g.pods.Edit(pod, func(pod *corev1.Pod) {
 			pod.Status.Phase = corev1.PodFailed
 			podstate.SetConditions(pod, g.store.Timestamp(), conditions...)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fleetsim/fleetsim/core/control"
 	"github.com/fleetsim/fleetsim/core/nodestate"
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/loop"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
@@ -93,7 +94,7 @@ func (e *taintEviction) sync(node string) {
 	state.due = map[types.UID]time.Duration{}
 	for _, pod := range store.PodsOn(e.pods, node) {
 		stay := toleratedFor(pod, state.taints)
-		if stay == control.Forever || pod.DeletionTimestamp != nil || podstate.Static(pod) {
+		if stay == control.Forever || pod.DeletionTimestamp != nil || podkind.Static(pod) {
 			continue
 		}
 		due, planned := earlier[pod.UID]

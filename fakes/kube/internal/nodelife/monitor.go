@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fleetsim/fleetsim/core/nodestate"
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/core/units"
 	"github.com/fleetsim/fleetsim/fakes/kube/apiserver"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/loop"
@@ -126,7 +127,7 @@ func (m *monitor) markPodsNotReady(name string) {
 		return
 	}
 	for _, pod := range store.PodsOn(m.pods, name) {
-		if podstate.Ready(pod) {
+		if podkind.Ready(pod) {
 			m.pods.Edit(pod, func(pod *corev1.Pod) {
 				podstate.SetConditions(pod, m.store.Timestamp(), corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionFalse})
 			})

@@ -6,7 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
+	"github.com/fleetsim/fleetsim/core/podkind"
 )
 
 // Counts are running counts of unfinished pods. A terminating pod is in no other.
@@ -31,10 +31,6 @@ type member struct {
 	index            int
 	ready, available bool
 	waiting          bool // it is listed in unripe
-}
-
-func (m *member) readySince() time.Time {
-	return podstate.Condition(m.pod, corev1.PodReady).LastTransitionTime.Time
 }
 
 // Pods lists the pods, in an order that depends only on the run so far.
@@ -64,10 +60,10 @@ func (b *Brood) update(old, pod *corev1.Pod, settling bool) {
 		b.remove(m)
 		return
 	}
-	if podstate.Active(pod) {
+	if podkind.Active(pod) {
 		b.ranking = nil
 	}
-	m.pod, m.ready = pod, podstate.Active(pod) && podstate.Ready(pod)
+	m.pod, m.ready = pod, podkind.Active(pod) && podkind.Ready(pod)
 	m.available = m.ready && (m.available || b.minReady == 0 || settling)
 	if m.ready && !m.available && !m.waiting {
 		m.waiting = true
@@ -96,7 +92,7 @@ func (b *Brood) remove(m *member) {
 
 func (b *Brood) count(m *member, n int32) {
 	switch {
-	case podstate.Finished(m.pod):
+	case podkind.Finished(m.pod):
 	case m.pod.DeletionTimestamp != nil:
 		b.Terminating += n
 	default:

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/core/selectors"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/loop"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
@@ -191,7 +192,7 @@ func (c *Controller[P, S]) sync(f *Family[P, S]) {
 		c.adopt(f)
 	}
 	f.unripe = slices.DeleteFunc(f.unripe, func(m *member) bool {
-		if m.waiting = m.ready && !m.available; m.waiting && c.Queue.Reached(f, m.readySince().Add(f.minReady)) {
+		if m.waiting = m.ready && !m.available; m.waiting && c.Queue.Reached(f, podkind.ReadySince(m.pod).Add(f.minReady)) {
 			m.waiting, m.available = false, true
 			if f.Available++; c.rules.SeePod != nil {
 				c.rules.SeePod(f, m.pod, m.pod)

@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
 )
 
@@ -24,7 +25,7 @@ func (b *Brood) Surplus(n int, relatives func() []*corev1.Pod, now time.Time) []
 		crowding, ahead := map[string]int{}, 0
 		if relatives != nil {
 			for _, pod := range relatives() {
-				if podstate.Active(pod) {
+				if podkind.Active(pod) {
 					crowding[pod.Spec.NodeName]++
 				}
 			}
@@ -46,7 +47,7 @@ func leastWorth(pods []*corev1.Pod, n int, crowding map[string]int, now time.Tim
 	}
 	candidates := make([]ranked, 0, len(pods))
 	for _, pod := range pods {
-		if podstate.Active(pod) {
+		if podkind.Active(pod) {
 			candidates = append(candidates, ranked{pod, worth(pod, crowding[pod.Spec.NodeName], now)})
 		}
 	}
@@ -79,7 +80,7 @@ func worth(pod *corev1.Pod, crowding int, now time.Time) [8]int32 {
 	case corev1.PodRunning:
 		phase = 2
 	}
-	if c := podstate.Condition(pod, corev1.PodReady); c != nil && c.Status == corev1.ConditionTrue {
+	if c := podkind.Condition(pod, corev1.PodReady); c != nil && c.Status == corev1.ConditionTrue {
 		ready, readyFor = 1, magnitude(now.Sub(c.LastTransitionTime.Time))
 	}
 	if text, ok := pod.Annotations[corev1.PodDeletionCost]; ok {

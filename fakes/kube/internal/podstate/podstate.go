@@ -1,5 +1,5 @@
-// Package podstate reads and changes the parts of pods and nodes that several
-// built-in controllers care about.
+// Package podstate holds what several built-in controllers need to write the
+// status of pods and nodes.
 package podstate
 
 import (
@@ -8,40 +8,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fleetsim/fleetsim/core/podkind"
 )
-
-// Condition returns the pod's condition of that type, or nil.
-func Condition(pod *corev1.Pod, kind corev1.PodConditionType) *corev1.PodCondition {
-	for i := range pod.Status.Conditions {
-		if pod.Status.Conditions[i].Type == kind {
-			return &pod.Status.Conditions[i]
-		}
-	}
-	return nil
-}
-
-// Holds tells whether the pod's condition of that type is True.
-func Holds(pod *corev1.Pod, kind corev1.PodConditionType) bool {
-	condition := Condition(pod, kind)
-	return condition != nil && condition.Status == corev1.ConditionTrue
-}
-
-// Ready tells whether the API shows the pod as Ready.
-func Ready(pod *corev1.Pod) bool { return Holds(pod, corev1.PodReady) }
-
-// Finished tells whether the pod has succeeded or failed.
-func Finished(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-}
-
-// Active tells whether the pod is neither finished nor being deleted.
-func Active(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && !Finished(pod) }
-
-// Static tells whether the pod mirrors a file on its node.
-func Static(pod *corev1.Pod) bool {
-	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
-	return mirror || len(pod.OwnerReferences) == 1 && pod.OwnerReferences[0].Kind == "Node"
-}
 
 // Restarts is the highest restart count among the pod's containers.
 func Restarts(pod *corev1.Pod) (most int32) {
@@ -66,7 +35,7 @@ func SetConditions(pod *corev1.Pod, now metav1.Time, conditions ...corev1.PodCon
 	pod.Status.Conditions = append(make([]corev1.PodCondition, 0, len(before)+len(conditions)), before...)
 	for _, condition := range conditions {
 		condition.LastTransitionTime = now
-		existing := Condition(pod, condition.Type)
+		existing := podkind.Condition(pod, condition.Type)
 		if existing == nil {
 			pod.Status.Conditions = append(pod.Status.Conditions, condition)
 			continue

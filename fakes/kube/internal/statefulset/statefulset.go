@@ -15,8 +15,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/owned"
-	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/volumes"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 )
@@ -126,10 +126,10 @@ func seePod(f *family, old, pod *corev1.Pod) {
 	if s.pods == nil {
 		s.pods, s.byRevision = map[int32]*corev1.Pod{}, map[string]int32{}
 	}
-	if old != nil && podstate.Active(old) {
+	if old != nil && podkind.Active(old) {
 		s.byRevision[old.Labels[owned.RevisionLabel]]--
 	}
-	if pod != nil && podstate.Active(pod) {
+	if pod != nil && podkind.Active(pod) {
 		s.byRevision[pod.Labels[owned.RevisionLabel]]++
 	}
 	if s.pods[ordinal] = pod; pod == nil {
@@ -140,7 +140,7 @@ func seePod(f *family, old, pod *corev1.Pod) {
 	}
 	if start, end := span(f.Owner); ordinal >= start && ordinal < end && !skips(f.Owner, ordinal) {
 		s.soundBelow, s.updatedFrom = min(s.soundBelow, ordinal), max(s.updatedFrom, ordinal+1)
-		if pod == nil || podstate.Finished(pod) {
+		if pod == nil || podkind.Finished(pod) {
 			s.changed = append(s.changed, ordinal)
 		}
 	} else if old == nil {
@@ -180,7 +180,7 @@ func (c *controller) survey(f *family) {
 	start, end := span(set)
 	s.surveyed, s.soundBelow, s.updatedFrom, s.changed, s.condemned = true, start, end, nil, nil
 	for ordinal := start; ordinal < end && len(s.changed) <= cmp.Or(c.Store.Limits.Objects, math.MaxInt); ordinal++ {
-		if pod := s.pods[ordinal]; (pod == nil || podstate.Finished(pod)) && !skips(set, ordinal) {
+		if pod := s.pods[ordinal]; (pod == nil || podkind.Finished(pod)) && !skips(set, ordinal) {
 			s.changed = append(s.changed, ordinal)
 		}
 	}
@@ -197,7 +197,7 @@ func (c *controller) mend(f *family, ordinal int32) {
 	switch pod := f.State.pods[ordinal]; {
 	case pod == nil:
 		c.createPod(f, ordinal)
-	case podstate.Finished(pod) && pod.DeletionTimestamp == nil:
+	case podkind.Finished(pod) && pod.DeletionTimestamp == nil:
 		c.Delete(pod)
 	}
 }

@@ -1,9 +1,7 @@
 package reports
 
 import (
-	"bytes"
 	"encoding/json"
-	"fmt"
 	"io"
 	"slices"
 
@@ -48,17 +46,6 @@ func EscapingControls(w io.Writer) io.Writer { return controlEscaper{w} }
 type controlEscaper struct{ out io.Writer }
 
 func (c controlEscaper) Write(encoded []byte) (int, error) {
-	if !slices.ContainsFunc(encoded, func(b byte) bool { return b > '~' }) {
-		return c.out.Write(encoded)
-	}
-	var escaped bytes.Buffer
-	for _, r := range string(encoded) {
-		if r > '~' && isControl(r) {
-			fmt.Fprintf(&escaped, `\u%04x`, r)
-		} else {
-			escaped.WriteRune(r)
-		}
-	}
-	_, err := escaped.WriteTo(c.out)
+	_, err := c.out.Write(record.EscapeControls(encoded))
 	return len(encoded), err
 }

@@ -5,7 +5,6 @@ package reports
 import (
 	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/fleetsim/fleetsim/sim/record"
@@ -14,22 +13,18 @@ import (
 // Printable spells out control characters, so that text cannot move a terminal's
 // cursor, start a new line or reverse what follows.
 func Printable(text string) string {
-	if !strings.ContainsFunc(text, isControl) && utf8.ValidString(text) {
+	if !strings.ContainsFunc(text, record.IsControl) && utf8.ValidString(text) {
 		return text
 	}
 	var printable strings.Builder
 	for _, r := range text {
-		if isControl(r) {
+		if record.IsControl(r) {
 			printable.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
 			printable.WriteRune(r)
 		}
 	}
 	return printable.String()
-}
-
-func isControl(r rune) bool {
-	return (r < ' ' || r > '~') && unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
 }
 
 // Heading turns a column's name into words: downtimeSeconds is "downtime", as

@@ -107,6 +107,8 @@ func (d *decoder) fillStruct(node *yaml.Node, key string, v reflect.Value) error
 	for name, value := range pairs(node) {
 		f, known := fields.byKey[name.Value]
 		switch {
+		case !known && name.Value == "for" && v.Type() == reflect.TypeFor[Event]():
+			problems = append(problems, d.wrap(name, key, errors.New("for belongs inside the action, as in failZone: {zone: a, for: 30m}")))
 		case !known:
 			problems = append(problems, d.wrap(name, key, source.Unknown("key", name.Value, fields.keys())))
 		case f.enum != nil && value.Kind == yaml.ScalarNode && !slices.Contains(f.enum, value.Value):

@@ -1,6 +1,10 @@
 package scenarios
 
-import "github.com/fleetsim/fleetsim/core/units"
+import (
+	"errors"
+
+	"github.com/fleetsim/fleetsim/core/units"
+)
 
 // Limits refuse, at once, input that is probably a mistake.
 type Limits struct {
@@ -23,4 +27,12 @@ func (l *Limits) SetDefaults() {
 		Nodes: 20_000, Objects: 1_000_000, AliasNodes: 1_000_000, TraceSamples: 50_000_000,
 		Duration: 366 * units.Day, Runs: 10_000, MinPeriod: units.Second, WritesPerSecond: 1000,
 	}
+}
+
+// Validate refuses a count of 0, which could mean none as well as any number.
+func (l *Limits) Validate() error {
+	if min(l.Nodes, l.Objects, l.TraceSamples, l.Runs, l.WritesPerSecond) == 0 {
+		return errors.New("a limit cannot be switched off with 0; write a large number")
+	}
+	return nil
 }

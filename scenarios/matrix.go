@@ -79,5 +79,9 @@ var secretPlace = regexp.MustCompile(`(?s)(objects|podSpec|custom).*([eE]nv|[dD]
 
 // MayBeSecret tells whether the values could hold an environment value or a Secret.
 func (a Axis) MayBeSecret() bool {
-	return secretPlace.MatchString(strings.ReplaceAll(a.Path+" "+strings.Join(a.Values, " "), "metadata", ""))
+	return mayBeSecret(a.Path + " " + strings.Join(a.Values, " "))
+}
+
+func mayBeSecret(pathAndValue string) bool {
+	return secretPlace.MatchString(strings.ReplaceAll(pathAndValue, "metadata", ""))
 }

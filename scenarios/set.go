@@ -20,6 +20,9 @@ func (d *Document) With(overrides ...string) (*Document, error) {
 	for _, override := range overrides {
 		origin := "--set " + override
 		path, value, ok := strings.Cut(override, "=")
+		if mayBeSecret(override) {
+			origin = "--set " + path + "=…"
+		}
 		if !ok {
 			return nil, Pos{File: origin}.Errorf("write it as PATH=VALUE, such as nodePools.db.count=9")
 		}

@@ -9,24 +9,25 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/fleetsim/fleetsim/scenarios/manifests"
+	"github.com/fleetsim/fleetsim/sim/record"
 )
 
 // listFormat writes a List one item at a time, so that memory does not grow with it.
 type listFormat struct {
 	head, separator, tail, empty string
 	indent                       string
-	marshal                      func(item any) ([]byte, error)
+	fromJSON                     func(item []byte) ([]byte, error)
 }
 
 var (
 	// The kind comes last, as with kubectl, so that a file that is cut off shows it.
 	yamlList = listFormat{
 		head: "apiVersion: v1\nitems:\n- ", separator: "\n- ", tail: "\nkind: List\n", indent: "  ",
-		empty: "apiVersion: v1\nkind: List\nitems: []\n", marshal: yaml.Marshal,
+		empty: "apiVersion: v1\nkind: List\nitems: []\n", fromJSON: yaml.JSONToYAML,
 	}
 	jsonList = listFormat{
 		head: `{"apiVersion": "v1", "kind": "List", "items": [` + "\n", separator: ",\n", tail: "\n]}\n",
-		empty: `{"apiVersion": "v1", "kind": "List", "items": []}` + "\n", marshal: json.Marshal,
+		empty: `{"apiVersion": "v1", "kind": "List", "items": []}` + "\n", fromJSON: func(item []byte) ([]byte, error) { return item, nil },
 	}
 )
 
@@ -44,7 +45,10 @@ func (r *Result) WriteSnapshot(w io.Writer, cluster string, asJSON bool) error {
 	out := bufio.NewWriter(w)
 	before, after := format.head, format.empty
 	for obj := range manifests.Redacted(objects) {
-		item, err := format.marshal(obj)
+		item, err := json.Marshal(obj)
+		if err == nil {
+			item, err = format.fromJSON(record.EscapeControls(item))
+		}
 		if err != nil {
 			return err
 		}

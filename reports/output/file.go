@@ -46,21 +46,19 @@ func (f File) Write(content []byte) error {
 		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(f.Path), 0o755); err != nil {
-		return err
+		return cannotWrite(f.Path, err)
 	}
-	stage, err := os.MkdirTemp(filepath.Dir(f.Path), stagePattern)
+	stage, err := openStage(filepath.Dir(f.Path), fileStage)
 	if err != nil {
 		return cannotWrite(f.Path, err)
 	}
-	defer os.RemoveAll(stage)
+	defer closeStage(stage)
 	staged := filepath.Join(stage, "file")
 	if err := os.WriteFile(staged, content, 0o644); err != nil {
 		return cannotWrite(f.Path, err)
 	}
 	return os.Rename(staged, f.Path)
 }
-
-const stagePattern = ".fleetsim-tmp-"
 
 // cannotWrite names the file that was asked for, not the staged one.
 func cannotWrite(path string, err error) error {

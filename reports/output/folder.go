@@ -48,7 +48,8 @@ func Stage(path string, names ...string) (*Folder, error) {
 	}
 	err := os.MkdirAll(path, 0o755)
 	if err == nil {
-		f.stage, err = os.MkdirTemp(path, stagePattern)
+		removeKilledStages(path)
+		f.stage, err = openStage(path, folderStage)
 	}
 	if err != nil {
 		return nil, cannotWrite(path, err)
@@ -104,6 +105,8 @@ func (f *Folder) Commit() error {
 	if err := os.WriteFile(filepath.Join(f.stage, ledgerName), listing, 0o644); err != nil {
 		return cannotWrite(f.path, err)
 	}
+	moving.RLock()
+	defer moving.RUnlock()
 	for _, name := range earlier {
 		if f.staged[name] == nil {
 			err = errors.Join(err, os.Remove(filepath.Join(f.path, name)))
@@ -120,7 +123,7 @@ func (f *Folder) Close() {
 	for _, staged := range f.staged {
 		staged.file.Close()
 	}
-	os.RemoveAll(f.stage)
+	closeStage(f.stage)
 	for _, made := range f.made {
 		os.Remove(made)
 	}

@@ -32,6 +32,7 @@ type Journal struct {
 	mutex     sync.Mutex
 	file      *os.File
 	temporary bool
+	unlinked  bool
 	size      int64
 	lines     map[int]span
 	err       error
@@ -45,6 +46,8 @@ func Open(dir string, sweep record.Sweep) (j *Journal, err error) {
 	j = &Journal{Sweep: sweep, temporary: dir == "", lines: map[int]span{}}
 	if j.temporary {
 		j.file, err = os.CreateTemp("", "fleetsim-")
+		// Where an open file can lose its name, not even a kill leaves it behind.
+		j.unlinked = err == nil && os.Remove(j.file.Name()) == nil
 	} else if err = os.MkdirAll(dir, 0o755); err == nil {
 		j.file, err = os.OpenFile(filepath.Join(dir, journalName), os.O_RDWR|os.O_CREATE, 0o644)
 	}
@@ -110,10 +113,17 @@ func (j *Journal) append(p part) (span, error) {
 	}
 	written := span{j.size, int64(len(line)) + 1}
 	if _, err := j.file.WriteAt(append(line, '\n'), j.size); err != nil {
-		return span{}, errors.Join(err, j.file.Truncate(j.size))
+		return span{}, errors.Join(j.explainWrite(err), j.file.Truncate(j.size))
 	}
 	j.size += written.length
 	return written, nil
+}
+
+func (j *Journal) explainWrite(err error) error {
+	if j.temporary {
+		return fmt.Errorf("%w; make room there, or keep the results elsewhere with --out DIR", err)
+	}
+	return fmt.Errorf("%w; the finished runs are kept, so make room and repeat the command", err)
 }
 
 // Add keeps a finished run.
@@ -175,7 +185,7 @@ func (j *Journal) runs() iter.Seq[record.SweepRun] {
 // Close removes a temporary journal.
 func (j *Journal) Close() error {
 	err := j.file.Close()
-	if j.temporary {
+	if j.temporary && !j.unlinked {
 		return errors.Join(err, os.Remove(j.file.Name()))
 	}
 	return err

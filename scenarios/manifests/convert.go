@@ -6,6 +6,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/fleetsim/fleetsim/scenarios/source"
 )
 
 // converter writes YAML nodes as the JSON that kubectl would send.
@@ -17,7 +19,7 @@ type converter struct {
 
 func (c *converter) write(node *yaml.Node, aliased bool) {
 	if aliased {
-		c.aliasNodes++
+		c.aliasNodes += source.Weight(node)
 	} else {
 		c.moveTo(node.Line)
 	}

@@ -182,6 +182,7 @@ func describe(t reflect.Type) string {
 // fieldPath writes /spec/containers/0/name as spec.containers[0].name. It ends at
 // a Secret's data, where a slip of the pen can turn a value into a key.
 func fieldPath(pointer jsontext.Pointer) string {
+	const longest = 200
 	var path strings.Builder
 	for token := range pointer.Tokens() {
 		if strings.Trim(token, "0123456789") == "" {
@@ -189,7 +190,7 @@ func fieldPath(pointer jsontext.Pointer) string {
 		} else {
 			path.WriteString("." + token)
 		}
-		if token == "data" || token == "stringData" {
+		if token == "data" || token == "stringData" || path.Len() > longest {
 			break
 		}
 	}

@@ -1,6 +1,7 @@
 package whatif
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"errors"
@@ -20,6 +21,7 @@ import (
 	"github.com/fleetsim/fleetsim/scenarios"
 	"github.com/fleetsim/fleetsim/scenarios/bundle"
 	"github.com/fleetsim/fleetsim/sim"
+	"github.com/fleetsim/fleetsim/sim/record"
 )
 
 // configMapBytes is the API server's limit on a ConfigMap's keys and values.
@@ -165,7 +167,7 @@ func (l *luggage) configMap(meta metav1.ObjectMeta) *corev1.ConfigMap {
 		Immutable: new(true), Data: map[string]string{}, BinaryData: map[string][]byte{},
 	}
 	for key, content := range l.files {
-		if utf8.Valid(content) {
+		if utf8.Valid(content) && bytes.Equal(content, record.EscapeControls(content)) {
 			config.Data[key] = string(content)
 		} else {
 			config.BinaryData[key] = content

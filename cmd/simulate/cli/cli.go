@@ -6,8 +6,6 @@ import (
 	"context"
 	"io"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -17,9 +15,7 @@ import (
 // Main runs the command line, with options for every run, and exits.
 func Main(options sim.Options) {
 	paceCollector()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // so a second Ctrl-C ends the process at once
-	os.Exit(Execute(ctx, options, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	os.Exit(Execute(interruptible(), options, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 
 // Execute runs one command and returns its exit code.

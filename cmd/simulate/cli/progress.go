@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/term"
+
+	"github.com/fleetsim/fleetsim/sim/record"
 )
 
 // progress draws a bar on a terminal once the work has taken a while. Elsewhere
@@ -61,7 +63,7 @@ func (p *progress) clear() {
 
 // follow is the OnProgress of a single run.
 func (p *progress) follow(elapsed, end time.Duration) {
-	p.show(float64(elapsed)/float64(max(1, end)), elapsed.Truncate(time.Second).String()+" simulated")
+	p.show(float64(elapsed)/float64(max(1, end)), record.FormatSeconds(elapsed.Truncate(time.Second).Seconds())+" simulated")
 }
 
 // count shows the progress of several runs.

@@ -24,6 +24,9 @@ func (l *ledger) section() record.Section {
 	if !slices.ContainsFunc(lines, func(ln line) bool { return ln.priced }) {
 		return section
 	}
+	dearest := lines[0]
+	section.Findings = append(section.Findings, fmt.Sprintf("Most went on %s of type %s: $%.2f for %.1f hours.",
+		record.Counted(dearest.machines, "machine"), cmp.Or(dearest.machineType, dearest.pool), dearest.usd(), dearest.hours))
 	table := record.Table{Name: "cost", Title: "Cost by pool and machine type", Columns: []string{"pool", "machineType", "spot", "machines", "hours", "hourlyUSD", "usd"}}
 	for _, ln := range lines {
 		var hourly, usd record.Value

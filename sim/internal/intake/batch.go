@@ -4,10 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math"
 	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
@@ -179,21 +182,36 @@ func (b *batch) countNodes() (nodes int) {
 func (b *batch) checkSize() error {
 	pods, limit := 0, b.World.Scenario.Limits.Objects
 	for _, item := range b.items {
-		switch typed := item.Object.(type) {
-		case *appsv1.Deployment:
-			pods += int(ptr.Deref(typed.Spec.Replicas, 1))
-		case *appsv1.StatefulSet:
-			pods += int(ptr.Deref(typed.Spec.Replicas, 1))
-		case *appsv1.ReplicaSet:
-			if len(typed.OwnerReferences) == 0 {
-				pods += int(ptr.Deref(typed.Spec.Replicas, 1))
-			}
-		}
-		if pods > limit {
+		pods += wantedPods(item.Object)
+		scaler, ok := item.Object.(*autoscalingv2.HorizontalPodAutoscaler)
+		if pods > limit || ok && int(ptr.Deref(scaler.Spec.MinReplicas, 1)) > limit {
 			return item.Pos.Wrap(tooManyPods(limit))
 		}
 	}
 	return nil
+}
+
+// wantedPods is how many pods a workload asks for at one time.
+func wantedPods(obj store.Object) int {
+	switch typed := obj.(type) {
+	case *appsv1.Deployment:
+		return int(ptr.Deref(typed.Spec.Replicas, 1))
+	case *appsv1.StatefulSet:
+		return int(ptr.Deref(typed.Spec.Replicas, 1))
+	case *appsv1.ReplicaSet:
+		if len(typed.OwnerReferences) == 0 {
+			return int(ptr.Deref(typed.Spec.Replicas, 1))
+		}
+	case *batchv1.Job:
+		return parallelPods(&typed.Spec)
+	case *batchv1.CronJob:
+		return parallelPods(&typed.Spec.JobTemplate.Spec)
+	}
+	return 0
+}
+
+func parallelPods(job *batchv1.JobSpec) int {
+	return int(min(ptr.Deref(job.Parallelism, 1), ptr.Deref(job.Completions, math.MaxInt32)))
 }
 
 func tooManyPods(limit int) error {

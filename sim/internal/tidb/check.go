@@ -64,11 +64,15 @@ func (s *system) recheck(old, cluster *tidbapi.TidbCluster) {
 }
 
 func (s *system) checkSettings(cluster *tidbapi.TidbCluster) {
+	objects := 0
 	for _, component := range tidbapi.Components {
 		if _, err := cluster.DeleteSlots(component); err != nil {
 			s.Warn("TidbCluster %s: %v; as in the operator, no slot is deleted", cluster.Key(), err)
 		}
-		if limit := s.World.Scenario.Limits.Objects; cluster.DesiredReplicas(component) > limit {
+		if objects += cluster.DesiredReplicas(component); component != tidbapi.TiDB {
+			objects += 2 * cluster.DesiredReplicas(component) // a claim and a volume each
+		}
+		if limit := s.World.Scenario.Limits.Objects; objects > limit {
 			s.World.Kernel.Fail(fmt.Errorf("TidbCluster %s: spec.%s.replicas is over the limit of %d live objects; raise limits.objects if that is meant",
 				cluster.Key(), component, limit))
 		}

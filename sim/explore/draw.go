@@ -33,9 +33,17 @@ type drawer struct {
 	faults schedule
 }
 
-// draw returns schedule n, which depends only on the seed, n and the quiet run.
-func (g *ground) draw(n int) schedule {
+// draw returns schedule n, which is this ground's turn-th. It depends only on those,
+// the seed and the quiet run.
+func (g *ground) draw(n, turn int) schedule {
 	d := &drawer{ground: g, luck: draw.New(g.scenario.Seed).Fresh("explore schedule", strconv.Itoa(n))}
+	const probeEvery = 3
+	if turn%probeEvery == 1 && turn/probeEvery < len(g.probes) {
+		probe := g.probes[turn/probeEvery]
+		probe.length = d.rung(lengths, g.longest)
+		g.fit(&probe, g.scenario.Duration)
+		return schedule{probe}
+	}
 	const triesEach = 20 // a fault may find nothing to hit at its time
 	wanted := 1 + d.luck.IntN(g.rules.MaxFaults)
 	for tries := wanted * triesEach; tries > 0 && len(d.faults) < wanted; tries-- {
@@ -44,6 +52,31 @@ func (g *ground) draw(n int) schedule {
 		}
 	}
 	return d.faults
+}
+
+// planProbes fails each called operation at each event, in a seeded order. Chance
+// would take long to hit the one call whose error is mishandled.
+func (g *ground) planProbes() {
+	if !slices.Contains(g.kinds, scenarios.FaultAPI) {
+		return
+	}
+	seen := map[units.Duration]bool{}
+	for _, event := range g.moments.events.kept {
+		if seen[event.at] || event.at < g.from || event.at >= g.briefUntil {
+			continue
+		}
+		seen[event.at] = true
+		for _, b := range g.backends {
+			for _, operation := range b.Called {
+				g.probes = append(g.probes, fault{kind: scenarios.FaultAPI, at: event.at, cluster: b.Cluster, target: b.Name, operation: operation, errorRate: units.Whole})
+			}
+		}
+	}
+	shuffle(draw.New(g.scenario.Seed).Fresh("explore", "probes"), g.probes)
+}
+
+func shuffle[T any](luck *draw.Stream, items []T) {
+	rand.New(luck).Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
 }
 
 func oneOf[T any](luck *draw.Stream, items []T) T { return items[luck.IntN(len(items))] }
@@ -145,7 +178,7 @@ func (d *drawer) aimAtNodes(f *fault, near moment) {
 	if len(nodes) == 0 {
 		return
 	}
-	rand.New(d.luck).Shuffle(len(nodes), func(i, j int) { nodes[i], nodes[j] = nodes[j], nodes[i] })
+	shuffle(d.luck, nodes)
 	if at := slices.IndexFunc(nodes, func(n *sim.NodeTarget) bool { return n.Node.Name == near.node && n.Cluster == near.cluster }); at > 0 {
 		nodes[0], nodes[at] = nodes[at], nodes[0]
 	}

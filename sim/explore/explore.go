@@ -82,7 +82,7 @@ type trial struct {
 // nth is the trial that a search makes in its run n. The entries take turns.
 func nth(grounds []*ground, n int) trial {
 	g := grounds[n%len(grounds)]
-	return trial{ground: g, schedule: g.draw(n)}
+	return trial{ground: g, schedule: g.draw(n, n/len(grounds))}
 }
 
 // firstFailure finds the failing run with the lowest number, whichever ends first.

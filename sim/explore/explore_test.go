@@ -1,16 +1,21 @@
 package explore
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/fleetsim/fleetsim/core/units"
 	"github.com/fleetsim/fleetsim/scenarios"
 	"github.com/fleetsim/fleetsim/sim"
+	"github.com/fleetsim/fleetsim/sim/custom"
 	"github.com/fleetsim/fleetsim/sim/record"
 )
 
@@ -185,4 +190,38 @@ spec:
 	result := find(t, s)
 	assert.Contains(t, result.Finding.Faults[0], "name: fault-2")
 	assert.NotContains(t, string(result.Minimal), "hunter2")
+}
+
+func TestAHangIsAFindingThatIsRepeatedAsSeldomAsPossible(t *testing.T) {
+	s := search(t, tight+"explore: {faults: [restartController], controllers: [mine], maxFaults: 1}")
+	s.Workers, s.Options.Patience = 1, 500*time.Millisecond
+	s.Options.Reconcilers = []custom.Reconciler{{Name: "mine", Watches: []custom.Watch{custom.For(&corev1.Node{})}}}
+	s.Options.Reconcilers[0].New = func(_ context.Context, env custom.Env) (reconcile.Reconciler, error) {
+		if env.Clock.Now().After(scenarios.DefaultStart) {
+			<-t.Context().Done()
+		}
+		return reconcile.Func(func(context.Context, reconcile.Request) (reconcile.Result, error) { return reconcile.Result{}, nil }), nil
+	}
+	found := find(t, s).Finding
+	assert.Equal(t, record.FailedCode, found.Kind)
+	assert.Contains(t, found.Message, "loops or hangs")
+	assert.Zero(t, found.ShrinkRuns)
+}
+
+func TestEachCalledOperationFailsAtEachEvent(t *testing.T) {
+	grounds, err := search(t, tight+"events: [{at: 7m, every: 7m, until: 35m, scale: {workload: web, replicas: 5}}]").survey(t.Context())
+	require.NoError(t, err)
+	called := grounds[0].backends[0].Called
+	require.Contains(t, called, "bind")
+	hit := map[string]bool{}
+	for n := range 3 * 6 * len(called) {
+		if f := nth(grounds, n).schedule[0]; f.errorRate == units.Whole {
+			hit[f.operation+" "+f.at.String()] = true
+		}
+	}
+	for _, operation := range called {
+		for at := units.Duration(0); at <= 35*minute; at += 7 * minute {
+			assert.Contains(t, hit, operation+" "+at.String())
+		}
+	}
 }

@@ -37,6 +37,8 @@ type ground struct {
 	metered []string
 	// kinds holds each fault that applies, as often as its weight; idle, the others.
 	kinds, idle []scenarios.FaultKind
+	// probes are single faults that are each tried once.
+	probes []fault
 }
 
 func newGround(ctx context.Context, variant batch.Variant, options sim.Options) (*ground, error) {
@@ -66,7 +68,11 @@ func newGround(ctx context.Context, variant batch.Variant, options sim.Options) 
 	if err := errors.Join(g.chooseNodes(targets), g.chooseBackends(targets), g.chooseControllers(targets)); err != nil {
 		return nil, err
 	}
-	return g, g.chooseKinds()
+	if err := g.chooseKinds(); err != nil {
+		return nil, err
+	}
+	g.planProbes()
+	return g, nil
 }
 
 func (g *ground) errorf(format string, args ...any) error {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"testing"
 	"time"
 
@@ -69,7 +70,7 @@ func createsTwice(mended bool) []simtest.Option {
 // leaksFinalizer drops the error of the call that removes its finalizer.
 func leaksFinalizer(mended bool) []simtest.Option {
 	const finalizer = "example.com/flush"
-	work := func(ctx context.Context, c client.Client, cache *Cache) (_ reconcile.Result, err error) {
+	work := step(func(ctx context.Context, c client.Client, cache *Cache) (_ reconcile.Result, err error) {
 		if cache.DeletionTimestamp == nil && controllerutil.AddFinalizer(cache, finalizer) {
 			return reconcile.Result{}, c.Update(ctx, cache)
 		}
@@ -79,7 +80,7 @@ func leaksFinalizer(mended bool) []simtest.Option {
 			}
 		}
 		return reconcile.Result{}, err
-	}
+	})
 	gone := simtest.WithCheck("it is gone", func(ctx context.Context, final client.Reader) error {
 		if err := final.Get(ctx, sessions, &Cache{}); !apierrors.IsNotFound(err) {
 			return errors.Join(errors.New("it is still there"), err)
@@ -121,6 +122,7 @@ func forgets(mended bool) []simtest.Option {
 }
 
 func TestExploreFindsPlantedBugs(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(1000)) // thousands of runs on a tiny heap are otherwise mostly collection
 	for name, bug := range map[string]struct {
 		options func(mended bool) []simtest.Option
 		needs   string

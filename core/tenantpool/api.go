@@ -38,6 +38,9 @@ type Supervisor interface {
 	Status(ctx context.Context) ([]string, error)
 	// Scrape does not wait. It returns false if the pod does not answer.
 	Scrape() (Reading, bool)
+	// OnChange replaces the function that is called whenever the pod's load, tenants
+	// or health may have changed, so that a steady pod need not be scraped. It must not wait.
+	OnChange(tell func())
 }
 
 // Reading is a pod's metrics at one instant.

@@ -61,8 +61,8 @@ type Controller struct {
 	unmet  int
 	pauses control.Agenda[*tenant]
 
-	hosts                 hosts
-	nextSample, nextScale time.Time
+	hosts                            hosts
+	sampledAt, nextSample, nextScale time.Time
 	// samples counts the rounds of sampling, and quiet are the pods that the last found fit to merge.
 	samples int
 	quiet   []host

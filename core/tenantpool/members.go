@@ -41,7 +41,7 @@ type member struct {
 	reading Reading
 	// readAt is zero if there is no reading to compare the next with.
 	readAt time.Time
-	// calm counts the samples since its load, or the pods of one of its tenants, last changed.
+	// calm counts the rounds of sampling since its load, or the pods of one of its tenants, last changed.
 	calm int
 }
 
@@ -159,6 +159,7 @@ func hasRun(pod *corev1.Pod) bool {
 // arrive puts a pending pod that is ready into service.
 func (c *Controller) arrive(m *member, ip string) {
 	m.started, m.supervisor = true, c.Supervisors.Dial(m.Name, c.CallTimeout.Std())
+	m.supervisor.OnChange(func() { c.stir(m) })
 	if m.foreign {
 		c.askStatus(m, ip)
 		return

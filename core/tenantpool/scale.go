@@ -1,37 +1,57 @@
 package tenantpool
 
 import (
+	"math"
 	"time"
 
 	"github.com/fleetsim/fleetsim/core/load"
 )
 
-// sample adds to the window of every lent pod, and notes which need a closer look.
+// sample adds to the windows of the lent pods, and notes which need a closer look.
 func (c *Controller) sample(now time.Time) {
-	c.samples++
+	c.samples, c.sampledAt = c.samples+1, now
 	c.hosts.listed, c.quiet = false, c.quiet[:0]
-	// By then a window shows nothing from before a change, nor the sample that straddles it.
-	settled := c.windowSize() + 1
+	// By then a window shows nothing from before a change, nor the sample that
+	// straddles it. Further samples would leave it as it is.
+	settled := c.windowSize() + 2
 	for m := range each[*member](&c.lent) {
-		sample, taken := m.takeSample(now)
-		if !m.readAt.IsZero() && !m.calling && m.reading.Tenants != len(m.seats) {
-			c.distrust(m, "its supervisor does not have the tenants that it was given")
-			continue
-		}
-		if m.calm++; !taken || !m.Window.repeats(&sample) {
-			m.calm = 0
-		}
-		if taken {
-			m.Window.Add(sample)
-		}
-		for i := 0; m.calm <= settled && i < len(m.seats); i++ {
-			t := m.seats[i].tenant
-			t.review.move(t, &c.toReview)
+		if m.calm++; m.calm <= settled {
+			c.samplePod(m, now)
 		}
 		if c.mayMerge(m, now) {
 			c.quiet = append(c.quiet, hostOf(m))
 		}
 	}
+}
+
+func (c *Controller) samplePod(m *member, now time.Time) {
+	sample, taken := m.takeSample(now)
+	if !m.readAt.IsZero() && !m.calling && m.reading.Tenants != len(m.seats) {
+		c.distrust(m, "its supervisor does not have the tenants that it was given")
+		return
+	}
+	if taken {
+		m.Window.Add(sample)
+	}
+	for _, s := range m.seats {
+		s.tenant.review.move(s.tenant, &c.toReview)
+	}
+}
+
+// stir has a pod sampled again. If rounds have passed it by, its totals have grown
+// evenly, which gives the reading that the last of them would have taken.
+func (c *Controller) stir(m *member) {
+	if m.calm = 0; m.readAt.IsZero() || !m.readAt.Before(c.sampledAt) {
+		return
+	}
+	before, since, now := m.reading, m.readAt, c.now()
+	if m.read(now); m.readAt.IsZero() {
+		return
+	}
+	part := float64(now.Sub(c.sampledAt)) / float64(now.Sub(since))
+	m.reading.CPUMicroseconds -= int64(math.Round(part * float64(m.reading.CPUMicroseconds-before.CPUMicroseconds)))
+	m.reading.RequestUnits -= int64(math.Round(part * float64(m.reading.RequestUnits-before.RequestUnits)))
+	m.reading.OOMKills, m.readAt = before.OOMKills, c.sampledAt
 }
 
 // takeSample returns false if no time has passed since the last reading.
@@ -61,7 +81,7 @@ func (m *member) read(now time.Time) {
 func (c *Controller) unsettle(t *tenant) {
 	t.steadyFrom = c.samples + 1
 	for _, s := range t.seats {
-		s.pod.calm = 0
+		c.stir(s.pod)
 	}
 }
 

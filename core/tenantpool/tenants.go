@@ -167,7 +167,7 @@ func (c *Controller) assign(t *tenant, m *member, source Source) *seat {
 func (c *Controller) seat(t *tenant, m *member, source Source) *seat {
 	s := &seat{tenant: t, pod: m, source: source}
 	t.seats, m.seats, m.tainted = append(t.seats, s), append(m.seats, s), true
-	if len(m.seats) == 1 {
+	if c.stir(m); len(m.seats) == 1 {
 		m.isolated = t.Isolated
 		m.read(c.now())
 	}

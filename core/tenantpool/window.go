@@ -37,15 +37,6 @@ func (w *Window) count(sample *Sample, sign int) {
 	}
 }
 
-// repeats tells whether a sample shows the same load as the last, and no kill.
-func (w *Window) repeats(next *Sample) bool {
-	if len(w.samples) == 0 {
-		return false
-	}
-	last := &w.samples[len(w.samples)-1]
-	return next.CPUMillis == last.CPUMillis && next.MemoryBytes == last.MemoryBytes && next.Missing == last.Missing && next.OOMKills == 0
-}
-
 func (w *Window) reset() { *w = Window{samples: w.samples[:0]} }
 
 // needed lets one sample be late.

@@ -69,6 +69,7 @@ type Agent struct {
 	engine      Engine
 	up          bool
 	assignments []Assignment
+	onChange    func()
 }
 
 // Add gives a pod its agent, which is not up yet.
@@ -87,6 +88,14 @@ func (f *Fake) Remove(pod string) {
 func (a *Agent) SetUp(up bool) {
 	if a.up = up; !up {
 		a.removeAll()
+	}
+	a.Changed()
+}
+
+// Changed is for the engine to call when its readings take a new course.
+func (a *Agent) Changed() {
+	if a.onChange != nil {
+		a.onChange()
 	}
 }
 
@@ -224,3 +233,5 @@ func (c *client) Scrape() (tenantpool.Reading, bool) {
 	reading.Tenants = len(c.agent.assignments)
 	return reading, true
 }
+
+func (c *client) OnChange(tell func()) { c.agent.onChange = tell }

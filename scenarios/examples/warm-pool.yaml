@@ -26,7 +26,7 @@ controllers:
     pod: {cpu: 8, memory: 32Gi, pool: compute}
 
 expect:
-  - {name: resumes are quick, that: tenants.resumeSeconds.p99 <= 10}
+  - {name: resumes are quick, that: tenants.resumeSeconds.p99 <= 2}
   - {name: 95% of demand is served, that: tenants.unservedCoreSeconds < 0.05 * tenants.offeredCoreSeconds}
   - {name: the bank grows for its peak, at: 1h30m, that: 'tenants.byName["bank"].pods == 3'}
   - {name: and gives its pods back, that: 'tenants.byName["bank"].pods == 0'}

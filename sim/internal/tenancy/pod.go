@@ -180,6 +180,7 @@ func (p *pod) kill() {
 	const restartTakes = 10 * time.Second
 	s := p.system
 	p.oomKills++
+	p.agent.Changed()
 	s.total.oomKills.Add(1)
 	for _, place := range p.seats {
 		place.tenant.account.oomKills.Add(1)
@@ -196,6 +197,7 @@ func (p *pod) serve() {
 	s, now := p.system, p.system.now()
 	p.cpuMicros, p.since = p.cpuMicrosAt(now), now
 	p.cpuMillis = min(s.usage.Served(p.object), p.demand[load.CPU])
+	p.agent.Changed()
 	var own levels
 	if p.placed {
 		own = levels{held: wholePod, busy: wholePod * min(1, p.demand[load.CPU]), spend: p.price}

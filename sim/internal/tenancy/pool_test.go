@@ -166,3 +166,11 @@ controllers: {tenantPool: {warm: 2}}
 expect: [{at: 9m, that: pods.created == 2}, {at: 11m, that: pods.created == 3 && pods.pending == 1}]
 `)
 }
+
+func TestAChangeAfterALongCalmIsSampledInFull(t *testing.T) {
+	// The window that ends at 41m has 10s at 2 cores and 50s at 8.
+	r := runtest.Run(t, roomy+"tenants: [{name: a, demand: {steps: {0s: 2, 40m10s: 8}}}]")
+	first := r.OfKind(tenancy.Scaled)[0]
+	assert.Equal(t, 41*time.Minute, first.At)
+	assert.Equal(t, int64(7000), first.Amounts[0].Value)
+}

@@ -18,6 +18,7 @@ import (
 
 // choose narrows the options by each expander in turn, and draws among what is left.
 func (a *autoscaler) choose(options []*option) (*option, verdict) {
+	options = slices.Clone(options) // balancing needs the losers too
 	total := len(options)
 	why := because("OnlyOption", "no other group can take them")
 	for _, name := range a.Config.Expander.Names() {

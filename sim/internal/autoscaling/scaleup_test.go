@@ -107,6 +107,18 @@ func TestBalancingSpreadsNodesOverSimilarGroups(t *testing.T) {
 	}
 }
 
+func TestBalancingPassesOverGroupsThatLost(t *testing.T) {
+	r := runtest.Run(t, `
+duration: 5m
+nodePools:
+  - {name: big, machineType: e2-standard-16, autoscale: {maxPerZone: 4}}
+  - {name: snug, machineType: e2-standard-4, zones: [r-a, r-b], autoscale: {maxPerZone: 4}}
+workloads: [{name: web, replicas: 2, cpu: 3, memory: 12Gi}]
+controllers: {autoscaler: {balanceSimilarNodeGroups: true}}
+`)
+	assert.Equal(t, []int{0, 1, 1}, []int{r.Int("pools", "big", "ready"), r.Int("zones", "r-a", "ready"), r.Int("zones", "r-b", "ready")})
+}
+
 func TestBackoffDoublesToItsMaximum(t *testing.T) {
 	r := runtest.Run(t, empty, "duration=100m", "events=[{at: 0s, stockout: {}}]")
 	var minutes []int

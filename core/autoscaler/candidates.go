@@ -139,7 +139,7 @@ func (a *autoscaler) measureTouched(view scheduler.View) {
 			d.withdraw(n)
 		case n.group.target <= n.group.Min:
 			a.keep(n, verdict{"MinSize", "its group is at its minimum size"})
-		case n.object.Annotations[scaleDownDisabled] == "true":
+		case n.object.Annotations[compute.ScaleDownDisabled] == "true":
 			a.keep(n, verdict{"Disabled", "it is annotated scale-down-disabled"})
 		default:
 			a.measure(n, seen)

@@ -14,9 +14,8 @@ import (
 )
 
 const (
-	safeToEvict       = "cluster-autoscaler.kubernetes.io/safe-to-evict"
-	safeLocalVolumes  = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
-	scaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+	safeToEvict      = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+	safeLocalVolumes = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
 
 	// terminationHeadroom is how long past its grace period a pod may take to go.
 	terminationHeadroom = 30 * time.Second

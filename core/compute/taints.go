@@ -14,6 +14,9 @@ const (
 	ToBeDeletedTaint = "ToBeDeletedByClusterAutoscaler"
 )
 
+// ScaleDownDisabled is the annotation that, set to "true", keeps the autoscaler from removing a node.
+const ScaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+
 // IsTransientTaint tells whether a taint befell one node, so that a new machine
 // of its group would not have it.
 func IsTransientTaint(taint corev1.Taint) bool {

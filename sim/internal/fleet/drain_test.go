@@ -79,6 +79,21 @@ events:
   - {at: 1m, upgradeNodes: {names: db-0, drainTimeout: 10m}}
 `)
 	assert.Equal(t, []int{1, 1, 90 + 600}, []int{r.Int("upgrades", "done"), r.Int("upgrades", "forced"), r.Int("upgrades", "seconds")})
+	assert.Equal(t, []int{1, 0}, []int{r.Int("evictions", "byCause", "drain"), r.Int("evictions", "byCause", "nodeFailure")})
+}
+
+func TestTheAutoscalerLeavesASurgeNodeUntilItsDrainIsOver(t *testing.T) {
+	r := runtest.Run(t, `
+duration: 1h
+nodePools: [{name: db, machineType: e2-standard-4, count: 1, autoscale: {minPerZone: 0, maxPerZone: 2}}]
+workloads: [{name: web, replicas: 1, cpu: 3}]
+objects:
+  - {apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web}, spec: {minAvailable: 1, selector: {matchLabels: {app: web}}}}
+events:
+  - {at: 1m, upgradeNodes: {drainTimeout: 30m}}
+  - {at: 40m, scale: {workload: web, replicas: 0}}
+`)
+	assert.Equal(t, []int{1, 0}, []int{r.Int("pools", "db", "added"), r.Int("nodes", "ready")}, "no other was bought, and it went once empty")
 }
 
 func TestUpgradeWaitsOutAStockout(t *testing.T) {

@@ -2,12 +2,18 @@ package fleet
 
 import (
 	"context"
+	"maps"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/fleetsim/fleetsim/core/compute"
 	"github.com/fleetsim/fleetsim/core/control"
 	"github.com/fleetsim/fleetsim/fakes/gce"
 	"github.com/fleetsim/fleetsim/scenarios"
 	"github.com/fleetsim/fleetsim/sim/figures"
+	"github.com/fleetsim/fleetsim/sim/internal/census"
 	"github.com/fleetsim/fleetsim/sim/internal/world"
 	"github.com/fleetsim/fleetsim/sim/record"
 )
@@ -140,13 +146,18 @@ func (u *upgrades) replace(ctx context.Context, job *upgrade, n *Node, surge boo
 	successor := n.successor(u.template(job, n.lineage()))
 	n.stoppedBy = job.cause
 	if surge {
-		u.await(ctx, job, successor)
+		if spare := u.await(ctx, job, successor); spare != nil {
+			defer spare.reserve()()
+		}
 	}
 	if !n.gone {
 		n.cordon(job.cause)
 		if u.cluster.drains.run(ctx, n, job.cause, job.DrainTimeout.Std()) == timedOut {
 			job.forced++
 			u.forced.Add(1)
+			if n.failures == 0 {
+				u.cluster.census.BlameNode(n.Name, census.Drain)
+			}
 		}
 	}
 	u.cluster.Dismiss(n.Name, job.cause)
@@ -159,7 +170,8 @@ func (u *upgrades) replace(ctx context.Context, job *upgrade, n *Node, surge boo
 
 // await orders a machine and waits until it has joined. If someone deletes it
 // first, as the autoscaler does with those that cannot be had, it orders another.
-func (u *upgrades) await(ctx context.Context, job *upgrade, order func(record.Ref) *gce.Machine) {
+// It returns nil if the run ends first.
+func (u *upgrades) await(ctx context.Context, job *upgrade, order func(record.Ref) *gce.Machine) *Node {
 	c := u.cluster
 	for signal := c.World.Kernel.NewSignal(); ctx.Err() == nil; {
 		m := order(job.cause)
@@ -171,7 +183,24 @@ func (u *upgrades) await(ctx context.Context, job *upgrade, order func(record.Re
 		}
 		delete(u.awaited, name)
 		if joined() {
-			return
+			return c.nodes[name]
+		}
+	}
+	return nil
+}
+
+// reserve keeps the autoscaler from removing a surge node as unneeded while the
+// pods that it is meant for are held up.
+func (n *Node) reserve() (release func()) {
+	n.edit(func(node *corev1.Node) {
+		node.Annotations = labels.Merge(node.Annotations, labels.Set{compute.ScaleDownDisabled: "true"})
+	})
+	return func() {
+		if !n.gone {
+			n.edit(func(node *corev1.Node) {
+				node.Annotations = maps.Clone(node.Annotations)
+				delete(node.Annotations, compute.ScaleDownDisabled)
+			})
 		}
 	}
 }

@@ -31,7 +31,7 @@ type Answer struct {
 	Cluster   string     `json:"cluster,omitempty"`
 	AtSeconds float64    `json:"atSeconds"`
 	State     string     `json:"state"`
-	// Chain is the turning points among Steps, in a few words each.
+	// Chain is the turning points, in a few words each. A workload's follows one of its pods.
 	Chain []string       `json:"chain"`
 	Steps []record.Entry `json:"steps"`
 	// Cut says that there were earlier steps than these.
@@ -53,8 +53,14 @@ func Ask(path string, q Question) (*Answer, error) {
 	}
 	found := s.survey()
 	answer := &Answer{Subject: s.subject, Cluster: s.cluster, AtSeconds: s.until.Seconds(), State: found.state(s.subject)}
-	answer.Steps, answer.Cut = s.trace(found.worthTelling(s.subject))
-	answer.Chain = chain(answer.Steps)
+	told := found.worthTelling(s.subject)
+	all := s.newTrail(told, func(record.Entry, []record.Entry) bool { return true })
+	if s.kind == "workload" {
+		told = told[:min(len(told), 2)] // several pods' stories, interleaved, make no chain
+	}
+	thread := s.newTrail(told, isTurningPoint)
+	s.follow(all, thread)
+	answer.Steps, answer.Cut, answer.Chain = all.steps, all.cut, chain(thread.steps)
 	if err := s.events.Close(); err != nil {
 		return nil, err
 	}

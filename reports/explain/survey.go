@@ -14,6 +14,8 @@ import (
 // findings is what a forward pass learns about the subject.
 type findings struct {
 	latest *record.Entry
+	// taints are those that a node has been given, and still has.
+	taints map[string]bool
 	// first is its first entry, even after the time asked about.
 	first    *record.Entry
 	clusters map[string]bool
@@ -25,13 +27,13 @@ type findings struct {
 
 type podTurn struct {
 	record.Entry
-	troubled bool
+	troubled, replaced bool
 }
 
 const mostPodsTold = 3
 
 func (s *search) survey() *findings {
-	f := &findings{clusters: map[string]bool{}, pods: map[record.Ref]podTurn{}}
+	f := &findings{taints: map[string]bool{}, clusters: map[string]bool{}, pods: map[record.Ref]podTurn{}}
 	wanted := needles{}
 	wanted.add(s.name)
 	heir := s.subject
@@ -65,9 +67,18 @@ func (s *search) survey() *findings {
 	return f
 }
 
-// noteOwn keeps a pod's state apart from the remarks that controllers make on it.
+// noteOwn keeps a pod's or node's state apart from the remarks that controllers make on it.
 func (f *findings) noteOwn(e record.Entry) {
-	if !strings.HasPrefix(string(e.Subject), "pod/") || strings.HasPrefix(string(e.Kind), "pod.") {
+	kind, _, _ := strings.Cut(string(e.Subject), "/")
+	system, _, _ := strings.Cut(string(e.Kind), ".")
+	switch {
+	case e.Kind == record.NodeTainted:
+		f.taints[e.Message+":"+e.Reason] = true
+	case e.Kind == record.NodeUntainted:
+		delete(f.taints, e.Message+":"+e.Reason)
+	case e.Kind == record.NodeRemoved:
+		f.latest, f.taints = &e, map[string]bool{}
+	case system == kind || system == "machine" || kind != "pod" && kind != "node":
 		f.latest = &e
 	}
 }
@@ -76,9 +87,14 @@ func (f *findings) notePod(e record.Entry) {
 	switch e.Kind {
 	case record.PodDeleted, record.PodFinished:
 		delete(f.pods, e.Subject)
-	case record.PodCreated, record.PodUnschedulable, record.PodBound, record.PodReady, record.PodEvicted:
-		troubled := e.Kind == record.PodUnschedulable || e.Kind == record.PodEvicted || strings.HasPrefix(string(e.Cause), "pod/")
-		f.pods[e.Subject] = podTurn{e, troubled || f.pods[e.Subject].troubled}
+	case record.PodCreated, record.PodUnschedulable, record.PodBound, record.PodReady, record.PodStoppedServing, record.PodEvicted:
+		troubled := e.Kind == record.PodUnschedulable || e.Kind == record.PodStoppedServing || e.Kind == record.PodEvicted ||
+			strings.HasPrefix(string(e.Cause), "pod/")
+		f.pods[e.Subject] = podTurn{Entry: e, troubled: troubled || f.pods[e.Subject].troubled}
+		if earlier, ok := f.pods[e.Cause]; ok && e.Kind == record.PodCreated && e.Cause != e.Subject {
+			earlier.replaced = true
+			f.pods[e.Cause] = earlier
+		}
 	}
 }
 
@@ -103,6 +119,8 @@ func (f *findings) worthTelling(subject record.Ref) []record.Ref {
 	}
 	urgency := func(p podTurn) int {
 		switch {
+		case p.replaced:
+			return 0 // its replacement's story takes it in
 		case p.Kind == record.PodUnschedulable:
 			return 3
 		case p.Kind != record.PodReady:
@@ -131,11 +149,14 @@ func (f *findings) state(subject record.Ref) string {
 			parts[0] += " on " + reports.Printable(e.Node)
 		}
 	}
+	if len(f.taints) > 0 {
+		parts = append(parts, "tainted "+reports.Printable(strings.Join(slices.Sorted(maps.Keys(f.taints)), ", ")))
+	}
 	counts := map[string]int{}
 	for _, p := range f.pods {
 		counts[map[record.Kind]string{
 			record.PodCreated: "new", record.PodUnschedulable: "Pending", record.PodBound: "bound and not ready",
-			record.PodReady: "started", record.PodEvicted: "evicted and Terminating",
+			record.PodReady: "ready", record.PodStoppedServing: "no longer serving", record.PodEvicted: "evicted and Terminating",
 		}[p.Kind]]++
 	}
 	for _, state := range slices.Sorted(maps.Keys(counts)) {

@@ -4,42 +4,11 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/fleetsim/fleetsim/reports"
 	"github.com/fleetsim/fleetsim/sim/record"
 )
-
-// brief is Happening, with the one detail that it means little without.
-func brief(e record.Entry) string {
-	words := reports.Happening(e)
-	switch e.Kind {
-	case record.PodUnschedulable:
-		reasons, _, _ := strings.Cut(e.Message, " preemption: ")
-		return words + ": " + reports.Printable(strings.TrimSuffix(reasons, "."))
-	case record.NodeTainted, record.NodeUntainted:
-		return words + " " + reports.Printable(e.Message)
-	}
-	return words
-}
-
-// chain picks the turning points of the latest stretch of history.
-func chain(steps []record.Entry) []string {
-	const longest = 12
-	routine := []record.Kind{record.PodCreated, record.PodReady, record.PodDeleted}
-	eventful := slices.ContainsFunc(steps, func(e record.Entry) bool { return e.At > 0 })
-	links := []string{}
-	for i, e := range steps {
-		remark := strings.HasPrefix(string(e.Kind), "scheduler.")
-		setUp := eventful && e.At == 0 && e.Kind != record.PodUnschedulable && e.Kind != record.EventFired
-		repeated := i+1 < len(steps) && steps[i+1].Kind == e.Kind
-		if !remark && !setUp && !repeated && !slices.Contains(routine, e.Kind) {
-			links = append(links, brief(e))
-		}
-	}
-	return links[max(0, len(links)-longest):]
-}
 
 // Text writes the answer for a terminal.
 func (a *Answer) Text(w io.Writer) error {

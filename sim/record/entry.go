@@ -13,8 +13,8 @@ type Entry struct {
 	Kind    Kind          `json:"kind"`
 	// Subject is whom it happened to.
 	Subject Ref `json:"subject"`
-	// Cause is the subject whose latest entry led to this one. Following causes
-	// back explains an entry.
+	// Cause is the subject whose latest entry on the matter led to this one. Following
+	// causes back explains an entry.
 	Cause Ref `json:"cause,omitempty"`
 	// Workload and Node say whose history a pod's entry also belongs to.
 	Workload string `json:"workload,omitempty"`
@@ -36,25 +36,28 @@ type Kind string
 
 // The kinds that every run has.
 const (
-	EventFired       Kind = "event.fired"
-	EventUndone      Kind = "event.undone"
-	PodCreated       Kind = "pod.created"
-	PodBound         Kind = "pod.bound"
-	PodUnschedulable Kind = "pod.unschedulable"
-	PodReady         Kind = "pod.ready"
-	PodEvicted       Kind = "pod.evicted"
-	PodDeleted       Kind = "pod.deleted"
-	PodFinished      Kind = "pod.finished"
-	NodeAdded        Kind = "node.added"
-	NodeRemoved      Kind = "node.removed"
-	NodeFailed       Kind = "node.failed"
-	NodeRecovered    Kind = "node.recovered"
-	NodeReady        Kind = "node.ready"
-	NodeNotReady     Kind = "node.notReady"
-	NodeTainted      Kind = "node.tainted"
-	NodeUntainted    Kind = "node.untainted"
-	ControllerDown   Kind = "controller.stopped"
-	ControllerUp     Kind = "controller.restarted"
+	EventFired        Kind = "event.fired"
+	EventUndone       Kind = "event.undone"
+	PodCreated        Kind = "pod.created"
+	PodBound          Kind = "pod.bound"
+	PodUnschedulable  Kind = "pod.unschedulable"
+	PodReady          Kind = "pod.ready"
+	PodStoppedServing Kind = "pod.stoppedServing"
+	PodEvicted        Kind = "pod.evicted"
+	PodDeleted        Kind = "pod.deleted"
+	PodFinished       Kind = "pod.finished"
+	WorkloadScaled    Kind = "workload.scaled"
+	WorkloadApplied   Kind = "workload.applied"
+	NodeAdded         Kind = "node.added"
+	NodeRemoved       Kind = "node.removed"
+	NodeFailed        Kind = "node.failed"
+	NodeRecovered     Kind = "node.recovered"
+	NodeReady         Kind = "node.ready"
+	NodeNotReady      Kind = "node.notReady"
+	NodeTainted       Kind = "node.tainted"
+	NodeUntainted     Kind = "node.untainted"
+	ControllerDown    Kind = "controller.stopped"
+	ControllerUp      Kind = "controller.restarted"
 )
 
 // Ref names a subject as users do: pod/NS/NAME, node/NAME, tenant/NAME.

@@ -181,10 +181,23 @@ func (c *Cluster) updateServing(p *podState) {
 		c.ready.Add(-1)
 		c.addToOwner(p.owner, tally{ready: -1})
 		p.downSince = c.now()
+		c.noteStopped(p)
 	}
 	for _, tell := range c.onServing {
 		tell(p.pod, serving)
 	}
+}
+
+// noteStopped records a pod that serves no more, unless it is leaving, which has its own entries.
+func (c *Cluster) noteStopped(p *podState) {
+	if !p.stage.active() {
+		return
+	}
+	entry := record.Entry{Kind: record.PodStoppedServing}
+	if p.node.down {
+		entry.Cause = record.Node(p.pod.Spec.NodeName)
+	}
+	c.record(p, entry)
 }
 
 func (c *Cluster) record(p *podState, entry record.Entry) {

@@ -12,6 +12,7 @@ import (
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 	"github.com/fleetsim/fleetsim/scenarios"
 	"github.com/fleetsim/fleetsim/scenarios/manifests"
+	"github.com/fleetsim/fleetsim/sim/internal/census"
 	"github.com/fleetsim/fleetsim/sim/internal/world"
 	"github.com/fleetsim/fleetsim/sim/record"
 )
@@ -26,8 +27,8 @@ type Release struct {
 
 // applied is an apply action, read ahead so that other actions can name its objects.
 type applied struct {
-	effect world.Effect
-	err    error
+	batch *batch
+	err   error
 }
 
 func (s *System) readApplies() {
@@ -38,14 +39,15 @@ func (s *System) readApplies() {
 		var read applied
 		c, err := s.world.Cluster(event.Cluster)
 		if read.err = err; err == nil {
-			read.effect, read.err = s.clusters[c].readApply(event.Apply, nil)
+			read.batch, read.err = s.clusters[c].readApply(event.Apply, nil)
 		}
 		s.applies[event.Apply] = read
 	}
 }
 
-func (s *System) prepareApply(_ *world.Event, apply *scenarios.Apply) (world.Effect, error) {
-	return s.applies[apply].effect, s.applies[apply].err
+func (s *System) prepareApply(e *world.Event, apply *scenarios.Apply) (world.Effect, error) {
+	read := s.applies[apply]
+	return func() error { return read.batch.apply(e.Ref()) }, read.err
 }
 
 func (s *System) planRelease(release Release) error {
@@ -60,26 +62,27 @@ func (s *System) planRelease(release Release) error {
 	for _, path := range release.Paths {
 		apply.Manifests = append(apply.Manifests, scenarios.Path{Written: path, Resolved: path})
 	}
-	effect, err := s.clusters[c].readApply(apply, release.Text)
+	b, err := s.clusters[c].readApply(apply, release.Text)
 	if err != nil {
 		return err
 	}
 	s.world.OnSettled(func() {
 		s.world.Kernel.AtStart(0, math.MinInt32, func() {
-			c.Record(record.Entry{Kind: record.EventFired, Subject: record.Event("--apply"), Reason: "apply"})
-			s.world.Kernel.Fail(effect())
+			event := record.Event("--apply")
+			c.Record(record.Entry{Kind: record.EventFired, Subject: event, Reason: "apply"})
+			s.world.Kernel.Fail(b.apply(event))
 		})
 	})
 	return nil
 }
 
-func (c *cluster) readApply(apply *scenarios.Apply, stdin []byte) (world.Effect, error) {
+func (c *cluster) readApply(apply *scenarios.Apply, stdin []byte) (*batch, error) {
 	b, err := c.readBatch(apply, stdin)
 	if err != nil {
 		return nil, err
 	}
 	c.taken, c.upcoming = append(c.taken, b.items...), append(c.upcoming, b.items...)
-	return b.apply, b.checkSize()
+	return b, b.checkSize()
 }
 
 // readBatch reads objects to submit, and those of standard input if that is not nil.
@@ -111,7 +114,7 @@ func (c *cluster) readBatch(apply *scenarios.Apply, stdin []byte) (*batch, error
 }
 
 // apply works on a copy, as an event may repeat.
-func (b *batch) apply() error {
+func (b *batch) apply(cause record.Ref) error {
 	fresh := b.newBatch(b.namespace, len(b.items))
 	for _, item := range b.items {
 		item.Object = deepCopy(item.Object)
@@ -121,6 +124,10 @@ func (b *batch) apply() error {
 	return fresh.submit(func(item manifests.Item) error {
 		if item.Object.GetName() == "" {
 			return b.API.Create(item.Object)
+		}
+		if slices.Contains(workloadKinds, item.GVK.Kind) {
+			workload := census.WorkloadID{Namespace: item.Object.GetNamespace(), Name: item.Object.GetName()}
+			b.Record(record.Entry{Kind: record.WorkloadApplied, Subject: record.Workload(workload.Key()), Cause: cause})
 		}
 		// Helm runs a hook afresh, where kubectl would fail on its immutable spec.
 		if kind := item.GVK.Kind; item.Object.GetAnnotations()["helm.sh/hook"] != "" && (kind == "Job" || kind == "Pod") {

@@ -14,6 +14,7 @@ import (
 	"github.com/fleetsim/fleetsim/scenarios"
 	"github.com/fleetsim/fleetsim/sim/internal/census"
 	"github.com/fleetsim/fleetsim/sim/internal/world"
+	"github.com/fleetsim/fleetsim/sim/record"
 )
 
 var (
@@ -64,6 +65,7 @@ func (s *System) prepareScale(e *world.Event, scale *scenarios.Scale) (world.Eff
 			e.Warn("%s %s was not there to scale", id.Kind, id.Key())
 			return nil
 		}
+		c.Record(record.Entry{Kind: record.WorkloadScaled, Subject: record.Workload(id.Key()), Cause: e.Ref(), Message: fmt.Sprint("to ", scale.Replicas)})
 		return c.setNumber(obj, path, scale.Replicas)
 	}, nil
 }

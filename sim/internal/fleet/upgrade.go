@@ -139,7 +139,12 @@ func (u *upgrades) template(job *upgrade, s *shape) *gce.Template {
 }
 
 func (u *upgrades) replace(ctx context.Context, job *upgrade, n *Node, surge bool) {
-	if n = u.cluster.nodes[n.Name]; n == nil || n.Object == nil || n.isLeaving() {
+	// A preempted machine would come back as it was, so it is replaced too. It has
+	// nothing to drain, and its room is already lost.
+	preempted := n.isBeingRemade()
+	if preempted {
+		surge = false
+	} else if n = u.cluster.nodes[n.Name]; n == nil || n.Object == nil || n.isLeaving() {
 		job.total-- // something else has taken it away
 		return
 	}
@@ -150,7 +155,7 @@ func (u *upgrades) replace(ctx context.Context, job *upgrade, n *Node, surge boo
 			defer spare.reserve()()
 		}
 	}
-	if !n.gone {
+	if !n.gone && !preempted {
 		n.cordon(job.cause)
 		if u.cluster.drains.run(ctx, n, job.cause, job.DrainTimeout.Std()) == timedOut {
 			job.forced++
@@ -166,6 +171,15 @@ func (u *upgrades) replace(ctx context.Context, job *upgrade, n *Node, surge boo
 	}
 	job.done++
 	u.done.Add(1)
+}
+
+// isBeingRemade tells whether the node's machine was preempted, and its group has yet to make it a node again.
+func (n *Node) isBeingRemade() bool {
+	m, current := n.machine, n.cluster.nodes[n.Name]
+	if m.Group == nil || m.State == gce.Deleting || m.State == gce.Gone {
+		return false
+	}
+	return m.State == gce.Preempting || current == nil || current.Object == nil
 }
 
 // await orders a machine and waits until it has joined. If someone deletes it

@@ -74,6 +74,8 @@ type search struct {
 	kind, name string
 	cluster    string
 	until      time.Duration
+	// listed says that the summary has the subject, which may have done nothing worth recording.
+	listed bool
 }
 
 func newSearch(report *record.Report, q Question) (*search, error) {
@@ -85,6 +87,8 @@ func newSearch(report *record.Report, q Question) (*search, error) {
 		name = "default/" + name
 	}
 	s := &search{subject: record.Ref(kind + "/" + name), kind: kind, name: name, cluster: q.Cluster}
+	lists := map[string]record.Summary{"workload": report.Summary.Members["workloads"], "tenant": report.Summary.Members["tenants"].Members["byName"]}
+	_, s.listed = lists[kind].Members[name]
 	s.until = time.Duration(report.Seconds*1000+0.5) * time.Millisecond
 	if q.At != nil {
 		if *q.At > s.until {

@@ -102,6 +102,7 @@ func (f *findings) check(s *search) error {
 	switch {
 	case len(f.clusters) > 1:
 		return fmt.Errorf("%s is in several clusters; add --cluster %s", s.subject, strings.Join(slices.Sorted(maps.Keys(f.clusters)), " or "))
+	case s.listed:
 	case f.first == nil:
 		return fmt.Errorf("the record has nothing on %s; the tables and events.jsonl of the run folder hold the names", s.subject)
 	case f.first.At > s.until:

@@ -17,6 +17,10 @@ func (a *Answer) Text(w io.Writer) error {
 	if len(a.Chain) > 0 {
 		fmt.Fprintf(&text, "\n  %s\n", strings.Join(a.Chain, "\n  → "))
 	}
+	if len(a.Steps) == 0 {
+		_, err := text.WriteTo(w)
+		return err
+	}
 	text.WriteString("\n")
 	if a.Cut {
 		text.WriteString("These are the latest steps; --at shows earlier ones.\n")

@@ -99,3 +99,16 @@ events:
 	assert.Equal(t, []string{"1 eviction (1 drain). 1 stopped being needed."}, section.Findings)
 	assert.Equal(t, record.Int(600), section.Tables[0].Rows[0][5])
 }
+
+func TestDowntimeEndsWhenTheWorkloadIsDeleted(t *testing.T) {
+	run := runtest.Run(t, `
+duration: 1h
+nodePools: [{name: n, allocatable: {cpu: 1, memory: 8Gi}, count: 2}]
+workloads: [{name: db, kind: StatefulSet, replicas: 2, cpu: 1}]
+events:
+  - {at: 1m, failNodes: {names: [n-0]}}
+  - {at: 11m, delete: {kind: StatefulSet, name: db}}`)
+	section := run.Section("evictions")
+	assert.Equal(t, []string{"1 eviction (1 nodeFailure). 1 stopped being needed."}, section.Findings)
+	assert.Equal(t, record.Int(600), section.Tables[0].Rows[0][5])
+}

@@ -179,8 +179,12 @@ func (w *workload) closeUnwanted(now time.Duration) {
 	if len(w.unreplaced) == 0 || now == w.changedAt || w.entry == nil || w.entry.degraded.Level() > 0 {
 		return
 	}
+	w.endUnreplaced(w.changedAt)
+}
+
+func (w *workload) endUnreplaced(at time.Duration) {
 	for _, e := range w.unreplaced {
-		e.end(w.changedAt, true)
+		e.end(at, true)
 	}
 	w.unreplaced = nil
 }

@@ -99,6 +99,7 @@ func (c *Cluster) addToWorkload(w *workload, sign int64, delta tally) {
 	e.degraded.Set(c.now(), min(1, max(0, e.desired.Value()-e.ready.Value())))
 	if w.tally.objects == 0 {
 		w.entry = nil
+		w.endUnreplaced(c.now())
 		if e.workloads--; e.workloads == 0 {
 			c.entries.Remove(w.key)
 		}

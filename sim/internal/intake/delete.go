@@ -16,6 +16,7 @@ import (
 	"github.com/fleetsim/fleetsim/scenarios/source"
 	"github.com/fleetsim/fleetsim/sim/internal/census"
 	"github.com/fleetsim/fleetsim/sim/internal/world"
+	"github.com/fleetsim/fleetsim/sim/record"
 )
 
 var shortNames = map[string]string{
@@ -52,9 +53,11 @@ func (s *System) prepareDelete(e *world.Event, target *scenarios.Delete) (world.
 	}
 	return func() error {
 		if obj := kind.Get(key); obj != nil {
+			c.recordDeletion(e, id)
 			return c.API.Delete(obj, metav1.DeleteOptions{})
 		}
 		if sets := c.setsNaming(id); len(sets) > 0 { // the dump has them, but not their Deployment
+			c.recordDeletion(e, id)
 			for _, set := range sets {
 				err = errors.Join(err, c.API.Delete(set, metav1.DeleteOptions{}))
 			}
@@ -66,6 +69,22 @@ func (s *System) prepareDelete(e *world.Event, target *scenarios.Delete) (world.
 		e.Warn("%s %s was not there to delete", gvk.Kind, name)
 		return nil
 	}, nil
+}
+
+// recordDeletion ties what explain can be asked about to the event that deletes it.
+func (c *cluster) recordDeletion(e *world.Event, id census.WorkloadID) {
+	entry := record.Entry{Cause: e.Ref()}
+	switch {
+	case id.Kind == "Pod":
+		entry.Kind, entry.Subject = "pod.deletionOrdered", record.Pod(id.Namespace, id.Name)
+	case id.Kind == "Node":
+		entry.Kind, entry.Subject = "node.deletionOrdered", record.Node(id.Name)
+	case slices.Contains(workloadKinds, id.Kind):
+		entry.Kind, entry.Subject = "workload.deleted", record.Workload(id.Key())
+	default:
+		return
+	}
+	c.Record(entry)
 }
 
 func (c *cluster) knownNames(kind *store.Kind) (names []string) {

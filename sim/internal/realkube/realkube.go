@@ -13,11 +13,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 )
 
 // Options say what runs beside etcd and the API server.
@@ -59,6 +61,7 @@ type Cluster struct {
 
 // Start returns once every component is ready. ctx bounds only that wait.
 func Start(ctx context.Context, options Options) (*Cluster, error) {
+	log.SetLogger(logr.Discard()) // or controller-runtime prints a stack trace to ask for one
 	c := &Cluster{assets: os.Getenv("KUBEBUILDER_ASSETS")}
 	if c.assets == "" {
 		return nil, errors.New("KUBEBUILDER_ASSETS must name a folder with etcd and kube-apiserver; make conformance and make bench set it")

@@ -50,12 +50,19 @@ func Open(file string) (*Document, error) {
 // Parse reads text as the content of file, from whose folder its paths start.
 func Parse(file string, text []byte) (*Document, error) {
 	doc := &Document{file: file, dir: filepath.Dir(file), files: &fileCache{}}
+	text, err := io.ReadAll(source.UTF8(bytes.NewReader(text)))
+	if err != nil {
+		return nil, Pos{File: file}.Wrap(err)
+	}
 	root, err := onlyDocument(file, text)
 	if err != nil {
 		return nil, err
 	}
 	if err := doc.checkFormat(root); err != nil {
 		return nil, err
+	}
+	if tagged := findTag(string(text), root); tagged != nil {
+		return nil, doc.pos(tagged).Wrap(errTag)
 	}
 	if err := source.CheckAliases(file, root, aliasLimit(root)); err != nil {
 		return nil, err
@@ -66,7 +73,7 @@ func Parse(file string, text []byte) (*Document, error) {
 
 func onlyDocument(file string, text []byte) (*yaml.Node, error) {
 	var root *yaml.Node
-	for parser := yaml.NewDecoder(source.UTF8(bytes.NewReader(text))); ; {
+	for parser := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var next yaml.Node
 		switch err := parser.Decode(&next); {
 		case errors.Is(err, io.EOF) && root == nil:

@@ -18,8 +18,13 @@ type Path struct {
 
 // set takes either slash, so that a scenario written on Windows runs anywhere.
 func (p *Path) set(written, dir string) error {
-	if written == "" {
+	switch {
+	case written == "":
 		return errors.New("the path is empty")
+	case strings.Contains(written, "://"):
+		return errors.New("a run fetches nothing; download the file, and name the copy")
+	case strings.HasPrefix(written, "~/"):
+		return errors.New("only a shell knows ~; write the path in full, or from the scenario's folder")
 	}
 	p.Written, p.Resolved = written, filepath.FromSlash(strings.ReplaceAll(written, `\`, "/"))
 	if !filepath.IsAbs(p.Resolved) {

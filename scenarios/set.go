@@ -59,6 +59,9 @@ func (d *Document) parseValue(text string, line int) (*yaml.Node, error) {
 	if len(parsed.Content) == 0 {
 		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Line: line}, nil
 	}
+	if findTag(text, &parsed) != nil {
+		return nil, errTag
+	}
 	setLine(&parsed, line)
 	if source.CheckAliases("", &parsed, 0) != nil {
 		return nil, errors.New("the value cannot use YAML aliases")

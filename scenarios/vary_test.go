@@ -23,3 +23,16 @@ func TestParseAxis(t *testing.T) {
 		assert.ErrorContains(t, err, "--vary p="+list+": ")
 	}
 }
+
+func FuzzParseAxis(f *testing.F) {
+	for _, written := range []string{"p=1..3,9", "p=0.1..0.3:0.1", "p=1Gi..9223372036854775807Gi", "p=[a, b],{c: 1}", "p=&a [*a]"} {
+		f.Add(written)
+	}
+	f.Fuzz(func(t *testing.T, written string) {
+		if axis, err := scenarios.ParseAxis(written, 10); err == nil {
+			assert.NotEmpty(t, axis.Values)
+		} else {
+			assert.Regexp(t, `^--vary `, err.Error(), "every error says where")
+		}
+	})
+}

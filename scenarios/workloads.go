@@ -8,6 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/fleetsim/fleetsim/core/compute"
 )
 
 // Workload is shorthand for a Deployment, StatefulSet, DaemonSet or Job whose pods
@@ -40,6 +42,9 @@ func (w *Workload) SetDefaults() { w.Namespace, w.Kind, w.Copies = "default", "D
 func (w *Workload) Validate() error {
 	if problems := validation.IsDNS1123Subdomain(w.Name); len(problems) > 0 {
 		return fmt.Errorf("name %q: %s", w.Name, strings.Join(problems, "; "))
+	}
+	if w.Memory != nil && !w.Memory.IsZero() && w.Memory.Value() < compute.MiB {
+		return fmt.Errorf("a memory of %s is less than a megabyte, as a plain number is bytes and m is thousandths; write it like 512Mi", w.Memory)
 	}
 	if w.Replicas == nil {
 		return nil

@@ -80,7 +80,7 @@ func (r *Result) findings() []string {
 
 func (r *Result) sizingFindings() []string {
 	s := r.Sizing
-	findings, others := []string{"No combination meets every expectation in every run."}, "This"
+	findings, others := []string{"No combination meets every expectation in every run."}, "The combination"
 	if s.Best != nil {
 		findings[0] = fmt.Sprintf("Best: %s, with %s = %s.", record.Settings(s.Best.Values), s.Minimize, reports.Cell("", s.Best.Figure))
 		others = "The cheaper"

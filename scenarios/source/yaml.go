@@ -19,6 +19,7 @@ var yamlHints = []struct {
 	{regexp.MustCompile(`cannot start any token|tab character`), "indent with spaces, not tabs, remove any ``` line, and quote text that starts with @ or %"},
 	{regexp.MustCompile(`mapping values are not allowed|expected ':'`), "check the indentation, put a plain space after each key's colon, and quote text that holds one"},
 	{regexp.MustCompile(`did not find expected (key|'-'|',')`), "from this line on, check the indentation and brackets, and quote text that holds quotes, commas or brackets"},
+	{regexp.MustCompile(`expected comment or line break|expected whitespace|tag URI|alphabetic or numeric`), "put text that starts with !, &, * or > in single quotes"},
 	{regexp.MustCompile(`unknown escape|expected hexdecimal`), `write a path in single quotes or with /, as \ is an escape in double quotes`},
 	{regexp.MustCompile(`control characters|UTF-8`), "unpack the file if it is compressed, or else save it as UTF-8"},
 }

@@ -59,3 +59,9 @@ func TestIntegralIsExactOverAYear(t *testing.T) {
 	integral.Add(year, -20_000)
 	assert.Equal(t, record.Int(20_000*366*86_400-10_000), record.Float(integral.Seconds(2*year)))
 }
+
+func TestIntegralDoesNotWrapAround(t *testing.T) {
+	var integral figures.Integral
+	integral.Set(0, 1<<60)
+	assert.InEpsilon(t, 100.5*(1<<60), integral.Seconds(100500*time.Millisecond), 1e-12)
+}

@@ -8,7 +8,9 @@ type Integral struct {
 	level int64
 	since time.Duration
 	// whole and nanos hold the sum as whole + nanos/1e9 level-seconds.
-	whole, nanos int64
+	// A float is exact up to 2^53, and beyond that does not wrap around.
+	whole float64
+	nanos int64
 }
 
 // Level is the present level.
@@ -18,8 +20,8 @@ func (i *Integral) Level() int64 { return i.level }
 func (i *Integral) Set(now time.Duration, level int64) {
 	const second = int64(time.Second)
 	span := int64(now - i.since)
-	i.nanos += i.level * (span % second)
-	i.whole += i.level*(span/second) + i.nanos/second
+	i.nanos += i.level % second * (span % second)
+	i.whole += float64(float64(i.level)*float64(span/second)) + float64(i.level/second*(span%second)+i.nanos/second)
 	i.nanos %= second
 	i.level, i.since = level, now
 }
@@ -31,5 +33,5 @@ func (i *Integral) Add(now time.Duration, delta int64) { i.Set(now, i.level+delt
 func (i *Integral) Seconds(now time.Duration) float64 {
 	sum := *i
 	sum.Set(now, 0)
-	return float64(sum.whole) + float64(sum.nanos)/1e9
+	return sum.whole + float64(sum.nanos)/1e9
 }

@@ -29,8 +29,10 @@ workloads or, together with --pod, one of those in the file.`,
 	var candidate sim.Candidate
 	cmd.Flags().StringVar(&candidate.File, "pod", "", "the pod or workload in `FILE`; - is standard input")
 	cmd.Flags().StringVar(&candidate.Workload, "workload", "", "the template of the workload `[[KIND/]NS/]NAME`")
-	cmd.MarkFlagsOneRequired("pod", "workload")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if candidate.File == "" && candidate.Workload == "" {
+			return errors.New("say what is to fit, with --pod FILE or --workload NAME")
+		}
 		if candidate.File == "-" && slices.Contains(flags.release.Paths, "-") {
 			return errors.New("only one of --pod and --apply can read standard input")
 		}

@@ -72,6 +72,9 @@ func (f *scenarioFlags) load(file string) (*scenarios.Scenario, sim.Options, err
 // options reads standard input if --apply asks for it, so call it once.
 func (f *scenarioFlags) options() (sim.Options, error) {
 	options := f.app.options
+	if err := f.checkRelease(); err != nil {
+		return options, err
+	}
 	options.Apply = f.release
 	options.Apply.Paths = slices.DeleteFunc(slices.Clone(f.release.Paths), func(path string) bool { return path == "-" })
 	if len(options.Apply.Paths) == len(f.release.Paths) {
@@ -83,6 +86,18 @@ func (f *scenarioFlags) options() (sim.Options, error) {
 	}
 	options.Apply.Text = text
 	return options, err
+}
+
+// checkRelease refuses a flag that would do nothing, and so mislead.
+func (f *scenarioFlags) checkRelease() error {
+	switch takesPod, showsOneCluster := f.flags.Lookup("pod") != nil, f.flags.Lookup("at") != nil; {
+	case len(f.release.Paths) > 0:
+	case f.release.Namespace != "" && !takesPod:
+		return errors.New("--namespace is for the objects of --apply, and picks nothing out; drop it, or add --apply FILE")
+	case f.release.Cluster != "" && !showsOneCluster:
+		return errors.New("--cluster says where --apply goes, and every cluster runs; drop it, or add --apply FILE")
+	}
+	return nil
 }
 
 // choice is a flag with a fixed set of values, the first being its default.

@@ -56,7 +56,7 @@ func (f *runFlags) check() error {
 	switch {
 	case f.baselines == "" && (f.update || f.flags.Changed("tolerance")):
 		return errors.New("--update and --tolerance need --baseline DIR")
-	case f.tolerance > units.Whole:
+	case f.tolerance >= units.Whole:
 		return fmt.Errorf("--tolerance is %v; for five percent write 5%%", f.tolerance)
 	case f.junit != "":
 		return f.junitFile().Check()

@@ -3,6 +3,7 @@ package expect
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"cel.dev/cel-go/cel"
@@ -97,12 +98,22 @@ func pathOf(e ast.Expr) []string {
 	return nil
 }
 
+var (
+	wordOperator = regexp.MustCompile(`input '(?i:and|or)'`)
+	unitSuffix   = regexp.MustCompile(`input '(ms|[smhd]|[KMGT]i?B?)'`)
+)
+
 func firstIssue(issues *cel.Issues) error {
 	first := issues.Errors()[0]
 	message, _, _ := strings.Cut(first.Message, " expecting {")
 	message, _, _ = strings.Cut(message, " (in container")
-	if strings.Contains(message, "token recognition error at: '=") {
+	switch {
+	case strings.Contains(message, "token recognition error at: '="):
 		message += " (compare with ==)"
+	case wordOperator.MatchString(message):
+		message += " (write && for and, || for or)"
+	case unitSuffix.MatchString(message):
+		message += " (numbers take no unit; the figure's name gives it)"
 	}
 	return fmt.Errorf("column %d: %s", first.Location.Column()+1, message)
 }

@@ -60,7 +60,7 @@ events:
   - {at: 4m, addNodes: {pool: db, zone: r-c}}
 `)
 	assert.Equal(t, []string{"5m30s node/db-9", "12m0s node/db-6", "13m30s node/db-7", "24m30s node/db-8"}, history(r, record.NodeAdded)[6:])
-	assert.Len(t, r.Section("machines").Findings, 2)
+	assert.Len(t, r.Section("machines").Findings, 3, "two refusals, and the cost")
 }
 
 func TestCordonsAndTaintsUndoInAnyOrder(t *testing.T) {

@@ -39,7 +39,8 @@ func (s *System) hardwareOf(name string) (hardware, error) {
 	case defined:
 		return hardware{}, fmt.Errorf("machineTypes.%s needs allocatable before machines can be made of it", name)
 	default:
-		return hardware{}, source.Unknown("machine type", name, slices.AppendSeq(gce.MachineTypeNames(), maps.Keys(s.world.Scenario.MachineTypes)))
+		unknown := source.Unknown("machine type", name, slices.AppendSeq(gce.MachineTypeNames(), maps.Keys(s.world.Scenario.MachineTypes)))
+		return hardware{}, fmt.Errorf("%w (describe other types under machineTypes)", unknown)
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/fleetsim/fleetsim/core/load"
 	"github.com/fleetsim/fleetsim/core/podkind"
+	"github.com/fleetsim/fleetsim/core/requests"
 )
 
 // resident is a running pod.
@@ -71,7 +72,7 @@ type residents struct {
 	byKey     map[types.NamespacedName]*resident
 	homes     map[string]*home
 	workloads map[workloadKey]*workload
-	requests  load.RequestCache
+	requests  requests.Cache
 	// leastRequests is no more than any pod that can be moved has asked for.
 	leastRequests load.Amounts
 }
@@ -147,7 +148,7 @@ func (x *residents) update(c *card, pod *corev1.Pod) {
 		return // it is no candidate any more
 	}
 	c.home.requested.Add(c.requests, -1)
-	c.workload, c.requests = x.workloadOf(pod), x.requests.Of(pod)
+	c.workload, c.requests = x.workloadOf(pod), x.requests.Compute(pod)
 	c.home.requested.Add(c.requests, 1)
 	if c.workload != nil {
 		for r := range load.Resources {

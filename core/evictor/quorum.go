@@ -11,6 +11,9 @@ import (
 // costsQuorum goes by a TidbCluster's status. The status lags, so a member whose
 // pod is not ready, or has just been evicted, counts as down whatever it says.
 func (e *evictor) costsQuorum(pod *corev1.Pod) bool {
+	if len(e.databases) == 0 {
+		return false
+	}
 	key, component, ok := tidbapi.ClusterOf(pod)
 	if !ok || e.databases[key] == nil {
 		return false

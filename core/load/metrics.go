@@ -9,8 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	resourcehelper "k8s.io/component-helpers/resource"
-
-	"github.com/fleetsim/fleetsim/core/requests"
 )
 
 // Resource is CPU or Memory. Range over Resources for both.
@@ -37,15 +35,6 @@ func AmountsOf(list corev1.ResourceList) Amounts {
 // Requests is what the scheduler reserves for a pod.
 func Requests(pod *corev1.Pod) Amounts {
 	return AmountsOf(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}))
-}
-
-// RequestCache is Requests, worked out once for the replicas of a template. The zero value is ready.
-type RequestCache struct{ cache requests.Cache }
-
-// Of is what the scheduler reserves for a shared pod object.
-func (c *RequestCache) Of(pod *corev1.Pod) Amounts {
-	requested := c.cache.Of(pod)
-	return Amounts{requested[corev1.ResourceCPU], requested[corev1.ResourceMemory]}
 }
 
 // Add adds other, times a sign of 1 or -1.

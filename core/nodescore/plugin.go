@@ -9,6 +9,7 @@ import (
 
 	"github.com/fleetsim/fleetsim/core/control"
 	"github.com/fleetsim/fleetsim/core/load"
+	"github.com/fleetsim/fleetsim/core/requests"
 	"github.com/fleetsim/fleetsim/core/scheduler"
 )
 
@@ -28,7 +29,7 @@ type plugin struct {
 	config Config
 	window time.Duration
 
-	requests load.RequestCache
+	requests requests.Cache
 
 	status Status
 	policy Policy
@@ -90,7 +91,7 @@ func (p *plugin) done(_ context.Context, pod *corev1.Pod, node string) {
 	if node == "" || !p.applies(pod) {
 		return
 	}
-	placed := placement{node, p.clock.Now(), p.requests.Of(pod)}
+	placed := placement{node, p.clock.Now(), p.requests.Compute(pod)}
 	for r := range load.Resources {
 		placed.requests[r] = cmp.Or(placed.requests[r], unstated[r])
 	}

@@ -6,6 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	helpers "k8s.io/component-helpers/resource"
+
+	"github.com/fleetsim/fleetsim/core/load"
 )
 
 // Amounts are millicores of CPU and whole units of anything else. They are shared.
@@ -20,7 +22,12 @@ func AmountOf(name corev1.ResourceName, quantity resource.Quantity) int64 {
 }
 
 // Cache remembers recent templates. The zero value is ready.
-type Cache struct{ known map[template]Amounts }
+type Cache struct{ known map[template]requested }
+
+type requested struct {
+	all     Amounts
+	compute load.Amounts
+}
 
 // template identifies a spec by the parts that replicas share.
 type template struct {
@@ -32,13 +39,18 @@ type template struct {
 const mostTemplates = 1 << 16
 
 // Of returns what the pod requests.
-func (c *Cache) Of(pod *corev1.Pod) Amounts {
+func (c *Cache) Of(pod *corev1.Pod) Amounts { return c.find(pod).all }
+
+// Compute returns the CPU and memory that the pod requests.
+func (c *Cache) Compute(pod *corev1.Pod) load.Amounts { return c.find(pod).compute }
+
+func (c *Cache) find(pod *corev1.Pod) requested {
 	key := template{first(pod.Spec.Containers), first(pod.Spec.InitContainers), pod.Spec.Resources, len(pod.Spec.Overhead)}
-	if amounts, ok := c.known[key]; ok {
-		return amounts
+	if known, ok := c.known[key]; ok {
+		return known
 	}
 	if c.known == nil || len(c.known) >= mostTemplates {
-		c.known = map[template]Amounts{}
+		c.known = map[template]requested{}
 	}
 	amounts := Amounts{}
 	for name, quantity := range helpers.PodRequests(pod, helpers.PodResourcesOptions{}) {
@@ -46,8 +58,9 @@ func (c *Cache) Of(pod *corev1.Pod) Amounts {
 			amounts[name] = amount
 		}
 	}
-	c.known[key] = amounts
-	return amounts
+	found := requested{amounts, load.Amounts{amounts[corev1.ResourceCPU], amounts[corev1.ResourceMemory]}}
+	c.known[key] = found
+	return found
 }
 
 func first(containers []corev1.Container) *corev1.Container {

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fleetsim/fleetsim/core/draw"
 	"github.com/fleetsim/fleetsim/core/podkind"
@@ -43,7 +42,7 @@ type Kubelet struct {
 	namespaces store.Table[*corev1.Namespace]
 
 	machines  map[string]*machine
-	workers   map[types.UID]*worker
+	workers   store.Notes[worker]
 	disks     map[store.Key]*disk
 	nodeQueue *loop.Queue[*machine]
 	podQueue  *loop.Queue[*worker]
@@ -88,9 +87,10 @@ func New(s *store.Store, l *loop.Loop, config Config) *Kubelet {
 	k := &Kubelet{
 		config: config, loop: l, store: s,
 		pods: store.Of[corev1.Pod](s), nodes: store.Of[corev1.Node](s), namespaces: store.Of[corev1.Namespace](s),
-		machines: map[string]*machine{}, workers: map[types.UID]*worker{}, disks: map[store.Key]*disk{},
+		machines: map[string]*machine{}, disks: map[store.Key]*disk{},
 		addresses: newAddresses(config.Network),
 	}
+	k.workers = store.NewNotes[worker](k.pods.Kind)
 	k.nodeQueue = loop.NewQueue(l, k.syncNode)
 	k.podQueue = loop.NewQueue(l, k.syncPod)
 	k.nodes.Observe(k.seeNode)
@@ -100,26 +100,26 @@ func New(s *store.Store, l *loop.Loop, config Config) *Kubelet {
 
 func (k *Kubelet) seePod(old, pod *corev1.Pod) {
 	k.addresses.see(old, pod)
-	if pod != nil && len(k.disks) > 0 && podkind.Finished(pod) && k.workers[pod.UID] != nil {
-		k.detach(k.workers[pod.UID])
+	if pod != nil && len(k.disks) > 0 && podkind.Finished(pod) && k.workers.Get(pod) != nil {
+		k.detach(k.workers.Get(pod))
 	}
 	switch {
 	case pod == nil:
-		if w := k.workers[old.UID]; w != nil {
+		if w := k.workers.Get(old); w != nil {
 			w.timer.Stop()
 			k.detach(w)
 			w.pod = nil
-			delete(k.workers, old.UID)
+			k.workers.Set(old, nil)
 			k.restoreMirror(w.machine, old)
 		}
 	case pod.Spec.NodeName == "":
 	case k.writing != nil:
 		k.writing.pod = pod
 	default:
-		w := k.workers[pod.UID]
+		w := k.workers.Get(pod)
 		if w == nil {
 			w = k.newWorker(pod, old == nil)
-			k.workers[pod.UID] = w
+			k.workers.Set(pod, w)
 		}
 		w.pod = pod
 		k.podQueue.Add(w)
@@ -184,7 +184,7 @@ func (k *Kubelet) syncPod(w *worker) {
 
 // live returns the worker of a pod whose kubelet can act on it, or nil.
 func (k *Kubelet) live(pod *corev1.Pod) *worker {
-	if w := k.workers[pod.UID]; w != nil && !w.machine.off && !podkind.Finished(w.pod) {
+	if w := k.workers.Get(pod); w != nil && !w.machine.off && !podkind.Finished(w.pod) {
 		return w
 	}
 	return nil

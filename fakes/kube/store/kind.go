@@ -35,12 +35,16 @@ type Kind struct {
 	indexes   []*Index
 	observers []func(old, current Object)
 	watches   []*watch
+
+	noteTakers int
+	written    written
 }
 
 type row struct {
 	key    Key
 	object Object
 	writes writeCount
+	notes  []any
 }
 
 func newKind(s *Store, gvk schema.GroupVersionKind) *Kind {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"strconv"
@@ -134,5 +135,7 @@ func (k *Kind) commit(r *row, current Object) {
 	for _, index := range k.indexes {
 		index.move(r, old, current)
 	}
+	k.written = written{r, cmp.Or(current, old).GetUID()}
 	k.announce(old, current)
+	k.written = written{}
 }

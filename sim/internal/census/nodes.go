@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fleetsim/fleetsim/core/load"
 	"github.com/fleetsim/fleetsim/sim/record"
 )
 
@@ -31,8 +32,8 @@ func (c *Cluster) BlameNode(name, cause string) { c.node(name).blame = cause }
 func (c *Cluster) enterNode(p *podState) {
 	p.node = c.node(p.pod.Spec.NodeName)
 	p.slot, p.node.pods = len(p.node.pods), append(p.node.pods, p)
-	requested := c.Requests.Of(p.pod)
-	p.cpu, p.memory = requested[corev1.ResourceCPU], requested[corev1.ResourceMemory]
+	requested := c.Requests.Compute(p.pod)
+	p.cpu, p.memory = requested[load.CPU], requested[load.Memory]
 	c.cpuMillis.Add(p.cpu)
 	c.memoryBytes.Add(p.memory)
 }

@@ -11,7 +11,7 @@ import (
 // the pod's limit kills them. It returns false, and does nothing, for a pod that is
 // not in the Running phase. An observer of the store may call it.
 func (l *Ledger) Demand(object *corev1.Pod, demand load.Amounts) bool {
-	p := l.pods[object.UID]
+	p := l.pods.Get(object)
 	if p == nil {
 		return false
 	}
@@ -35,7 +35,7 @@ func (l *Ledger) Demand(object *corev1.Pod, demand load.Amounts) bool {
 // limit, and cut again in proportion if its node has too little for all its pods.
 // It is 0 while the pod's containers do not run.
 func (l *Ledger) Served(object *corev1.Pod) int64 {
-	p := l.pods[object.UID]
+	p := l.pods.Get(object)
 	if p == nil || p.members[load.CPU].class == nil {
 		return 0
 	}

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fleetsim/fleetsim/core/load"
 	"github.com/fleetsim/fleetsim/core/nodescore"
@@ -29,7 +28,7 @@ type Ledger struct {
 	census  *census.Cluster
 	rules   rules
 
-	pods    map[types.UID]*pod
+	pods    store.Notes[pod]
 	shapes  map[*corev1.Container]*shape
 	classes map[classKey]*class
 	byName  map[string]*node
@@ -61,7 +60,8 @@ func newLedger(c *world.Cluster, pods *census.Cluster) *Ledger {
 	l := &Ledger{
 		cluster: c, kernel: w.Kernel, census: pods,
 		Metrics: metrics.New(w.Kernel, w.Scenario.Backends.Metrics.Config, c.Faults("metrics", []string{metrics.QueryNodes, metrics.QueryPods})),
-		pods:    map[types.UID]*pod{}, shapes: map[*corev1.Container]*shape{}, classes: map[classKey]*class{}, byName: map[string]*node{},
+		pods:    store.NewNotes[pod](store.Of[corev1.Pod](c.Store).Kind),
+		shapes:  map[*corev1.Container]*shape{}, classes: map[classKey]*class{}, byName: map[string]*node{},
 		alarms: alarms{byTime: map[time.Duration]*alarm{}}, kills: map[string]int{},
 		thresholds: nodescore.Spec{}.Policy(),
 		settling:   true, // nothing is settled until time 0 is
@@ -100,7 +100,7 @@ func (l *Ledger) observe() {
 	l.cluster.Kube.Kubelet.OnPower(l.seePower)
 	if l.rules.anyShared {
 		l.census.OnServing(func(object *corev1.Pod, _ bool) {
-			if p := l.pods[object.UID]; p != nil {
+			if p := l.pods.Get(object); p != nil {
 				p.object = object
 				l.place(p)
 			}

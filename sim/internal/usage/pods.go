@@ -33,7 +33,7 @@ type shape struct {
 }
 
 func (l *Ledger) shapeOf(object *corev1.Pod) *shape {
-	const mostShapes = 8192
+	const mostShapes = 1 << 16
 	var template *corev1.Container
 	if len(object.Spec.Containers) > 0 {
 		template = &object.Spec.Containers[0]
@@ -44,8 +44,7 @@ func (l *Ledger) shapeOf(object *corev1.Pod) *shape {
 	if len(l.shapes) >= mostShapes {
 		clear(l.shapes)
 	}
-	requested := l.census.Requests.Of(object)
-	s := &shape{requests: load.Amounts{requested[corev1.ResourceCPU], requested[corev1.ResourceMemory]}, limits: limitsOf(object)}
+	s := &shape{requests: l.census.Requests.Compute(object), limits: limitsOf(object)}
 	for r := range load.Resources {
 		s.requested[r] = l.classOf(classKey{resource: r, base: s.requests[r], limit: noLimit})
 	}
@@ -100,7 +99,7 @@ func containersRun(object *corev1.Pod) bool {
 func (l *Ledger) seePod(old, object *corev1.Pod) {
 	switch {
 	case isRunning(object):
-		p := l.pods[object.UID]
+		p := l.pods.Get(object)
 		if p == nil {
 			p = l.addPod(object)
 		}
@@ -109,7 +108,7 @@ func (l *Ledger) seePod(old, object *corev1.Pod) {
 		}
 		l.place(p)
 	case isRunning(old):
-		l.removePod(l.pods[old.UID])
+		l.removePod(l.pods.Get(old))
 	case old == nil && l.rules.anyShared:
 		l.startSharedDemand(object)
 	}
@@ -119,7 +118,8 @@ func (l *Ledger) addPod(object *corev1.Pod) *pod {
 	p := &pod{object: object, node: l.node(object.Spec.NodeName), shape: l.shapeOf(object)}
 	p.sampled.Key, p.wanted = store.KeyOf(object), p.shape.requested
 	p.members[load.CPU].pod, p.members[load.Memory].pod = p, p
-	l.pods[object.UID], p.node.pods = p, append(p.node.pods, p)
+	l.pods.Set(object, p)
+	p.node.pods = append(p.node.pods, p)
 	p.node.requestedMemory += p.shape.requests[load.Memory]
 	if len(l.rules.forPods) > 0 {
 		l.applyRules(p)
@@ -134,7 +134,7 @@ func (l *Ledger) removePod(p *pod) {
 	at := slices.Index(p.node.pods, p)
 	p.node.pods = slices.Delete(p.node.pods, at, at+1)
 	p.node.requestedMemory -= p.shape.requests[load.Memory]
-	delete(l.pods, p.object.UID)
+	l.pods.Set(p.object, nil)
 }
 
 // want makes a pod follow a source.
@@ -171,7 +171,7 @@ func (l *Ledger) place(p *pod) {
 // Sampled is the handle by which the metrics back end knows a running pod, or nil.
 // It stays good until the pod has ended.
 func (l *Ledger) Sampled(object *corev1.Pod) *metrics.Pod {
-	if p := l.pods[object.UID]; p != nil {
+	if p := l.pods.Get(object); p != nil {
 		return &p.sampled
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -73,15 +74,19 @@ func (a *Attempt) leastShort(nodes nodeset.Set, most int) []*Node {
 		return cmp.Compare(a.nodes[x.slot].name, a.nodes[y.slot].name)
 	}
 	best := make([]ranked, 0, most+1)
+	needs, worst := a.pod.template.shape.needs, math.Inf(1)
 	for slot := range nodes.All() {
 		each := ranked{slot: slot}
-		for _, n := range a.pod.template.shape.needs {
-			each.shortfall = max(each.shortfall, float64(n.missing(slot))/float64(n.value))
+		for i := 0; i < len(needs) && each.shortfall <= worst; i++ {
+			if share := float64(needs[i].missing(slot)) / float64(needs[i].value); share > each.shortfall {
+				each.shortfall = share
+			}
 		}
-		if len(best) < most || order(each, best[most-1]) < 0 {
+		if each.shortfall < worst || each.shortfall == worst && order(each, best[most-1]) < 0 {
 			at, _ := slices.BinarySearchFunc(best, each, order)
-			best = slices.Insert(best, at, each)
-			best = best[:min(len(best), most)]
+			if best = slices.Insert(best, at, each); len(best) >= most {
+				best, worst = best[:most], best[most-1].shortfall
+			}
 		}
 	}
 	closest := make([]*Node, len(best))

@@ -66,8 +66,10 @@ func (c *collector) see(kind *store.Kind, old, current store.Object) {
 	switch {
 	case current == nil:
 		gone := owner{kind, store.KeyOf(old), old.GetUID()}
-		if c.leaving[gone.uid] = gone; kind == c.Pods.Kind {
+		if kind == c.Pods.Kind {
 			delete(c.leaving, gone.uid)
+		} else {
+			c.leaving[gone.uid] = gone
 		}
 		if len(c.dependentKinds[kind.GVK.Kind]) > 0 {
 			c.queue.Add(gone)

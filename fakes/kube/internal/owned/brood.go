@@ -4,9 +4,9 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fleetsim/fleetsim/core/podkind"
+	"github.com/fleetsim/fleetsim/fakes/kube/store"
 )
 
 // Counts are running counts of unfinished pods. A terminating pod is in no other.
@@ -19,10 +19,10 @@ type Brood struct {
 	Counts
 
 	members    []*member
-	byUID      map[types.UID]*member
+	notes      store.Notes[member] // shared by the broods of one controller
 	minReady   time.Duration
 	unripe     []*member // ready, but not yet for minReady
-	relabelled []types.UID
+	relabelled []*corev1.Pod
 	ranking    []*corev1.Pod // the next to go
 }
 
@@ -44,8 +44,16 @@ func (b *Brood) Pods() []*corev1.Pod {
 
 // IsAvailable tells whether the pod is active and has been ready for minReadySeconds.
 func (b *Brood) IsAvailable(pod *corev1.Pod) bool {
-	m := b.byUID[pod.UID]
+	m := b.memberOf(pod)
 	return m != nil && m.available
+}
+
+// memberOf is nil for a pod that has left, or is another brood's.
+func (b *Brood) memberOf(pod *corev1.Pod) *member {
+	if m := b.notes.Get(pod); m != nil && m.index < len(b.members) && b.members[m.index] == m {
+		return m
+	}
+	return nil
 }
 
 func (b *Brood) update(old, pod *corev1.Pod, settling bool) {
@@ -53,7 +61,7 @@ func (b *Brood) update(old, pod *corev1.Pod, settling bool) {
 	if old == nil {
 		m = b.add(pod)
 	} else {
-		m = b.byUID[old.UID]
+		m = b.notes.Get(old)
 		b.count(m, -1)
 	}
 	if pod == nil {
@@ -73,11 +81,9 @@ func (b *Brood) update(old, pod *corev1.Pod, settling bool) {
 }
 
 func (b *Brood) add(pod *corev1.Pod) *member {
-	if b.byUID == nil {
-		b.byUID = map[types.UID]*member{}
-	}
 	m := &member{index: len(b.members)}
-	b.members, b.byUID[pod.UID] = append(b.members, m), m
+	b.members = append(b.members, m)
+	b.notes.Set(pod, m)
 	return m
 }
 
@@ -86,7 +92,6 @@ func (b *Brood) remove(m *member) {
 	last := b.members[end]
 	b.members[m.index], last.index = last, m.index
 	b.members[end], b.members = nil, b.members[:end]
-	delete(b.byUID, m.pod.UID)
 	m.ready = false
 }
 

@@ -60,6 +60,7 @@ type Controller[P store.Object, S any] struct {
 	rules     Rules[P, S]
 	families  map[types.UID]*Family[P, S]
 	selectors selectors.Index
+	notes     store.Notes[member]
 	blocked   []*Family[P, S]
 	writing   bool
 }
@@ -67,6 +68,7 @@ type Controller[P store.Object, S any] struct {
 // Start starts the controller of a kind.
 func Start[P store.Object, S any](env *Env, owners store.Table[P], rules Rules[P, S]) *Controller[P, S] {
 	c := &Controller[P, S]{Env: env, Owners: owners, rules: rules, families: map[types.UID]*Family[P, S]{}}
+	c.notes = store.NewNotes[member](env.Pods.Kind)
 	c.Queue = loop.NewQueue(env.Loop, c.sync)
 	owners.Kind.Observe(c.seeOwner)
 	env.Pods.Observe(c.seePod)
@@ -92,7 +94,7 @@ func (c *Controller[P, S]) SetStatus(f *Family[P, S], change func(P)) {
 func (c *Controller[P, S]) family(uid types.UID) *Family[P, S] {
 	f := c.families[uid]
 	if f == nil {
-		f = &Family[P, S]{}
+		f = &Family[P, S]{Brood: Brood{notes: c.notes}}
 		c.families[uid] = f
 	}
 	return f
@@ -157,7 +159,7 @@ func (c *Controller[P, S]) seePod(old, pod *corev1.Pod) {
 	case after != "" && before == after:
 		f := c.family(after)
 		if !selection.SameLabels(old.Labels, pod.Labels) {
-			f.relabelled = append(f.relabelled, pod.UID)
+			f.relabelled = append(f.relabelled, pod)
 			c.Queue.Add(f)
 		}
 		c.update(f, old, pod)
@@ -206,8 +208,8 @@ func (c *Controller[P, S]) sync(f *Family[P, S]) {
 func (c *Controller[P, S]) release(f *Family[P, S]) {
 	relabelled := f.relabelled
 	f.relabelled = nil
-	for _, uid := range relabelled {
-		if m := f.byUID[uid]; m != nil && !f.selector.Matches(labels.Set(m.pod.Labels)) {
+	for _, pod := range relabelled {
+		if m := f.memberOf(pod); m != nil && !f.selector.Matches(labels.Set(m.pod.Labels)) {
 			c.Pods.Edit(m.pod, func(pod *corev1.Pod) { pod.OwnerReferences = Without(pod.OwnerReferences, f.Owner.GetUID()) })
 		}
 	}

@@ -21,7 +21,7 @@ import (
 // stays has it ranked again.
 func (b *Brood) Surplus(n int, relatives func() []*corev1.Pod, now time.Time) []*corev1.Pod {
 	const large, batches = 200, 16
-	if len(b.ranking) < n || slices.ContainsFunc(b.ranking[:n], func(pod *corev1.Pod) bool { m := b.byUID[pod.UID]; return m == nil || m.pod != pod }) {
+	if len(b.ranking) < n || slices.ContainsFunc(b.ranking[:n], func(pod *corev1.Pod) bool { m := b.memberOf(pod); return m == nil || m.pod != pod }) {
 		crowding, ahead := map[string]int{}, 0
 		if relatives != nil {
 			for _, pod := range relatives() {

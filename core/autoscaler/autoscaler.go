@@ -13,6 +13,7 @@ import (
 	"github.com/fleetsim/fleetsim/core/compute"
 	"github.com/fleetsim/fleetsim/core/control"
 	"github.com/fleetsim/fleetsim/core/miginfo"
+	"github.com/fleetsim/fleetsim/core/requests"
 	"github.com/fleetsim/fleetsim/core/scheduler"
 )
 
@@ -42,8 +43,9 @@ type autoscaler struct {
 	groups []*group
 	byRef  map[compute.Ref]*group
 	cluster
-	up   growth
-	down shrinkage
+	up       growth
+	down     shrinkage
+	requests requests.Cache
 
 	halted        bool
 	optionsReadAt time.Time

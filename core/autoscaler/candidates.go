@@ -5,12 +5,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-	helpers "k8s.io/component-helpers/resource"
 
 	"github.com/fleetsim/fleetsim/core/compute"
 	"github.com/fleetsim/fleetsim/core/control"
 	"github.com/fleetsim/fleetsim/core/miginfo"
 	"github.com/fleetsim/fleetsim/core/podkind"
+	"github.com/fleetsim/fleetsim/core/requests"
 	"github.com/fleetsim/fleetsim/core/scheduler"
 	"github.com/fleetsim/fleetsim/core/units"
 )
@@ -184,15 +184,15 @@ func (a *autoscaler) measure(n *node, seen scheduler.Node) {
 // utilization is the largest share of a resource that is requested. What is ignored
 // comes off both sides, as room that the node never had.
 func (a *autoscaler) utilization(n *node, seen scheduler.Node, resources []corev1.ResourceName) (most units.Fraction) {
-	var ignored, absent []corev1.ResourceList
+	var ignored, absent []requests.Amounts
 	if !n.ready || a.Config.IgnoreDaemonsetsUtilization || a.Config.IgnoreMirrorPodsUtilization || a.anyExpendable {
 		now := a.Clock.Now()
 		for pod := range seen.Pods() {
 			switch {
 			case a.Config.IgnoreDaemonsetsUtilization && podkind.Daemon(pod), a.Config.IgnoreMirrorPodsUtilization && podkind.Static(pod):
-				ignored = append(ignored, helpers.PodRequests(pod, helpers.PodResourcesOptions{}))
+				ignored = append(ignored, a.requests.Of(pod))
 			case isStuck(pod, now) || isExpendable(pod, a.Config.ExpendablePodsPriorityCutoff):
-				absent = append(absent, helpers.PodRequests(pod, helpers.PodResourcesOptions{}))
+				absent = append(absent, a.requests.Of(pod))
 			case pod.DeletionTimestamp != nil:
 				a.down.remeasure.Set(n, now.Add(terminationHeadroom))
 			}
@@ -206,13 +206,9 @@ func (a *autoscaler) utilization(n *node, seen scheduler.Node, resources []corev
 }
 
 // sum is in the units of scheduler.Node.
-func sum(lists []corev1.ResourceList, name corev1.ResourceName) (total int64) {
+func sum(lists []requests.Amounts, name corev1.ResourceName) (total int64) {
 	for _, list := range lists {
-		if amount := list[name]; name == corev1.ResourceCPU {
-			total += amount.MilliValue()
-		} else {
-			total += amount.Value()
-		}
+		total += list[name]
 	}
 	return total
 }

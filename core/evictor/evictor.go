@@ -119,7 +119,7 @@ func (e *evictor) seeScore(object *nodescore.NodeScore) {
 	if updated.Equal(e.listedAt) {
 		return
 	}
-	e.listing, e.listedAt, e.listed = e.listing+1, updated, nil
+	e.listing, e.listedAt, e.listed = e.listing+1, updated, e.listed[:0]
 	for r := range load.Resources {
 		for _, name := range object.Status.NodeNeedEvict.Of(r).Names {
 			if n := e.nodes.Get(name); n != nil {

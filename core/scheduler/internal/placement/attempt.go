@@ -45,7 +45,7 @@ func (a *Attempt) begin() {
 	a.attempts++
 	a.prepare(a.pod)
 	a.profile, a.blocked = a.pod.template.profile, ""
-	a.sieve = sieve{arena: &a.arena, open: a.arena.Copy(a.present)}
+	a.sieve = sieve{arena: &a.arena, open: a.arena.Copy(a.present), rejections: a.usualRejections[:0]}
 	if a.among != nil {
 		a.sieve.open.Keep(a.among.set)
 	}

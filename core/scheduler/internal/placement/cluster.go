@@ -25,6 +25,8 @@ type Cluster struct {
 	draws  *draw.Source
 	prober probe
 	arena  nodeset.Arena
+	// usualRejections is reused by each attempt, as the arena is.
+	usualRejections [8]rejection
 	// version rises with every change that could alter a decision.
 	version  uint64
 	attempts uint64

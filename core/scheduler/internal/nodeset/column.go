@@ -1,6 +1,9 @@
 package nodeset
 
-import "math/bits"
+import (
+	"encoding/binary"
+	"math/bits"
+)
 
 // Column holds a number for each slot, 0 unless set and never negative. Bit p of
 // 64 slots' numbers makes one word, so sums and extremes take a few operations for
@@ -31,6 +34,31 @@ func (c *Column) Put(slot int, value int64) {
 	for p := range row {
 		row[p] = row[p]&^bit | bit&-uint64(value&1)
 		value >>= 1
+	}
+}
+
+// PutBytes is Put for the slots of word w that mask has, eight at a time.
+func (c *Column) PutBytes(w int, mask uint64, values *[64]uint8) {
+	// Multiplying by gather moves the lowest bit of each byte into the top byte.
+	const lowBits, gather = 0x0101010101010101, 0x0102040810204080
+	if w >= c.words || c.depth < 8 {
+		c.grow(max(c.words, w+1), max(c.depth, 8))
+	}
+	var planes [8]uint64
+	for first := 0; first < 64; first += 8 {
+		if uint8(mask>>first) == 0 {
+			continue
+		}
+		eight := binary.LittleEndian.Uint64(values[first:])
+		for p := range planes {
+			planes[p] |= (eight >> p & lowBits) * gather >> 56 << first
+		}
+	}
+	row := c.row(w)
+	for p := range row {
+		if row[p] &^= mask; p < len(planes) {
+			row[p] |= planes[p] & mask
+		}
 	}
 }
 

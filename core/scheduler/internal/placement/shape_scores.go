@@ -15,7 +15,7 @@ func (a *Attempt) resourceScores(nodes nodeset.Set) *nodeset.Column {
 	s := a.pod.template.shape
 	fitWeight, balanceWeight := s.profile.Weights[profile.NodeResourcesFit], s.profile.Weights[profile.NodeResourcesBalancedAllocation]
 	stale := a.claimStale(&s.scored, nodes)
-	if s.isOrdinary(&a.resources) {
+	if s.isOrdinary(&a.resources) && (fitWeight+balanceWeight)*maxScore <= math.MaxUint8 {
 		s.scoreOrdinary(stale, fitWeight, balanceWeight)
 	}
 	for slot := range stale.All() {
@@ -36,7 +36,9 @@ func (s *shape) scoreOrdinary(stale nodeset.Set, fitWeight, balanceWeight int64)
 	// Below this, a quotient in floating point truncates to that of the integers, and is faster.
 	const exactBelow = 1 << 45
 	paddedCPU, paddedMemory, cpu, memory := s.fit[0].amount, s.fit[1].amount, s.balance[0], s.balance[1]
+	var scores [64]uint8
 	for w, word := range stale {
+		var scored uint64
 		for ; word != 0; word &= word - 1 {
 			slot := w<<6 | bits.TrailingZeros64(word)
 			cpus, bytes := cpu.allocatable[slot], memory.allocatable[slot]
@@ -46,8 +48,12 @@ func (s *shape) scoreOrdinary(stale nodeset.Set, fitWeight, balanceWeight int64)
 			freeCPU := int64(float64(maxScore*max(0, cpus-paddedCPU.with(slot))) / float64(cpus))
 			freeMemory := int64(float64(maxScore*max(0, bytes-paddedMemory.with(slot))) / float64(bytes))
 			skew := math.Abs(float64(min(cpu.with(slot), cpus))/float64(cpus) - float64(min(memory.with(slot), bytes))/float64(bytes))
-			s.scores.Put(slot, fitWeight*((freeCPU+freeMemory)>>1)+balanceWeight*int64((1-float64(skew/2))*maxScore))
-			stale[w] &^= word & -word
+			scores[slot&63] = uint8(fitWeight*((freeCPU+freeMemory)>>1) + balanceWeight*int64((1-float64(skew/2))*maxScore))
+			scored |= word & -word
+		}
+		if scored != 0 {
+			s.scores.PutBytes(w, scored, &scores)
+			stale[w] &^= scored
 		}
 	}
 }

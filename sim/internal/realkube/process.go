@@ -89,7 +89,7 @@ func (p *Process) CPU() (time.Duration, error) {
 }
 
 // Stop kills it and waits: nothing that it holds outlives the cluster. It is safe
-// on a nil or stopped process.
+// on a stopped process.
 func (p *Process) Stop() {
 	// The only error is that it has already ended.
 	_ = p.command.Process.Kill()

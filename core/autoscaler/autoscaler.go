@@ -8,8 +8,6 @@ import (
 	"context"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/fleetsim/fleetsim/core/compute"
 	"github.com/fleetsim/fleetsim/core/control"
 	"github.com/fleetsim/fleetsim/core/miginfo"
@@ -133,13 +131,4 @@ func (a *autoscaler) checkHealth() (healthy bool) {
 		}
 	}
 	return !a.halted
-}
-
-func taintedWith(node *corev1.Node, key string) bool {
-	for i := range node.Spec.Taints {
-		if node.Spec.Taints[i].Key == key {
-			return true
-		}
-	}
-	return false
 }

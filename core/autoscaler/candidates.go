@@ -9,6 +9,7 @@ import (
 	"github.com/fleetsim/fleetsim/core/compute"
 	"github.com/fleetsim/fleetsim/core/control"
 	"github.com/fleetsim/fleetsim/core/miginfo"
+	"github.com/fleetsim/fleetsim/core/nodestate"
 	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/core/requests"
 	"github.com/fleetsim/fleetsim/core/scheduler"
@@ -60,8 +61,8 @@ func newShrinkage() shrinkage {
 
 func (d *shrinkage) seeNode(n *node) {
 	if n.group != nil {
-		d.marked.set(n, taintedWith(n.object, compute.CandidateTaint))
-		d.barred.set(n, taintedWith(n.object, compute.ToBeDeletedTaint))
+		d.marked.set(n, nodestate.Tainted(n.object, compute.CandidateTaint))
+		d.barred.set(n, nodestate.Tainted(n.object, compute.ToBeDeletedTaint))
 	}
 	d.touch(n)
 }

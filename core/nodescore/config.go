@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/fleetsim/fleetsim/core/compute"
 	"github.com/fleetsim/fleetsim/core/nodestate"
 	"github.com/fleetsim/fleetsim/core/units"
 )
@@ -66,7 +67,7 @@ func (c *Config) SetDefaults() {
 			OnDemand:          LabelDeduction{Deduction{40}, "fleetsim.io/drainer-capacity-type", "on-demand"},
 			Rebalance:         TaintDeduction{Deduction{30}, "aws-node-termination-handler/rebalance-recommendation"},
 			NotReady:          Deduction{100},
-			DeletionCandidate: TaintDeduction{Deduction{160}, "DeletionCandidateOfClusterAutoscaler"},
+			DeletionCandidate: TaintDeduction{Deduction{160}, compute.CandidateTaint},
 		},
 	}
 }

@@ -27,7 +27,7 @@ func (a *Answer) Text(w io.Writer) error {
 	}
 	table := record.Table{Columns: []string{"atSeconds", "what", "details"}}
 	for _, e := range a.Steps {
-		table.Add(record.Float(e.At.Seconds()), record.Text(reports.Happening(e)), record.Text(reports.Details(e)))
+		table.Add(record.Seconds(e.At), record.Text(reports.Happening(e)), record.Text(reports.Details(e)))
 	}
 	if err := reports.TextTable(&text, table); err != nil {
 		return err

@@ -19,6 +19,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fleetsim/fleetsim/scenarios/source"
 )
 
 // decode adds what one piece holds to the batch.
@@ -35,7 +37,7 @@ func (f *file) decode(b *batch, p piece) error {
 			return err
 		}
 		if f.aliasNodes.Add(int64(made)) > int64(limit) {
-			return fmt.Errorf("aliases expand to more than %d YAML nodes; raise limits.aliasNodes if that is meant", limit)
+			return source.TooManyAliases(limit)
 		}
 		return splitJSON(bytes.NewReader(text), p, again)
 	}

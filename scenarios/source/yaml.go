@@ -46,10 +46,14 @@ func YAMLError(start Pos, err error) error {
 func CheckAliases(file string, root *yaml.Node, limit int) error {
 	counter := aliasCounter{limit: limit, sizes: map[*yaml.Node]int{}}
 	if culprit := counter.walk(root); culprit != nil {
-		return Pos{File: file, Line: culprit.Line}.Wrap(
-			fmt.Errorf("aliases expand to more than %d YAML nodes; raise limits.aliasNodes if that is meant", limit))
+		return Pos{File: file, Line: culprit.Line}.Wrap(TooManyAliases(limit))
 	}
 	return nil
+}
+
+// TooManyAliases refuses a file whose aliases pass the limit.
+func TooManyAliases(limit int) error {
+	return fmt.Errorf("aliases expand to more than %d YAML nodes; raise limits.aliasNodes if that is meant", limit)
 }
 
 // Weight is what a node counts for when an alias copies it. Long text counts as

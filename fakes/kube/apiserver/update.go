@@ -1,7 +1,6 @@
 package apiserver
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 
@@ -99,8 +98,6 @@ func (s *Server) UpdateStatus(obj store.Object) error {
 	return s.replace(kind, obj)
 }
 
-var errModified = errors.New("the object has been modified; please apply your changes to the latest version and try again")
-
 // current finds the stored object that a request to update would replace.
 func (s *Server) current(request store.Object) (kind *store.Kind, old, obj store.Object, err error) {
 	if kind, obj, err = s.Stored(request); err != nil {
@@ -114,7 +111,7 @@ func (s *Server) current(request store.Object) (kind *store.Kind, old, obj store
 		return nil, nil, nil, err
 	}
 	if version := obj.GetResourceVersion(); version != "" && version != old.GetResourceVersion() {
-		return nil, nil, nil, apierrors.NewConflict(kind.Resource, obj.GetName(), errModified)
+		return nil, nil, nil, apierrors.NewConflict(kind.Resource, obj.GetName(), store.ErrStale)
 	}
 	return kind, old, obj, nil
 }

@@ -75,7 +75,8 @@ func (k *Kind) newUID(key Key) types.UID {
 	return types.UID(id.String())
 }
 
-var errStale = errors.New("the object has been modified; please apply your changes to the latest version and try again")
+// ErrStale is the cause of a conflict over a resourceVersion.
+var ErrStale = errors.New("the object has been modified; please apply your changes to the latest version and try again")
 
 // Update replaces the stored object with obj, which the caller must not change
 // afterwards. A resourceVersion that is set must be the stored one. An object
@@ -89,7 +90,7 @@ func (k *Kind) Update(obj Object) error {
 		panic("store: a stored object was changed in place")
 	}
 	if version := obj.GetResourceVersion(); version != "" && version != r.object.GetResourceVersion() {
-		return apierrors.NewConflict(k.Resource, obj.GetName(), errStale)
+		return apierrors.NewConflict(k.Resource, obj.GetName(), ErrStale)
 	}
 	if err := k.countWrite(r); err != nil {
 		return err

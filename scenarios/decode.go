@@ -111,6 +111,8 @@ func (d *decoder) fillStruct(node *yaml.Node, key string, v reflect.Value) error
 			problems = append(problems, d.wrap(name, key, errors.New("for belongs inside the action, as in failZone: {zone: a, for: 30m}")))
 		case !known:
 			problems = append(problems, d.wrap(name, key, source.Unknown("key", name.Value, fields.keys())))
+		case f.filled && value.Kind == yaml.ScalarNode && (value.Value == "" || value.Tag == nullTag):
+			problems = append(problems, d.wrap(value, key, errors.New(f.key+" is empty; give it a value, or remove the key to do without it")))
 		case f.enum != nil && value.Kind == yaml.ScalarNode && !slices.Contains(f.enum, value.Value):
 			problems = append(problems, d.wrap(value, key, source.Unknown(f.key, value.Value, f.enum)))
 		default:

@@ -91,7 +91,7 @@ func (e *Event) fits(s *Scenario) error {
 // Lasting is part of every action that can be undone.
 type Lasting struct {
 	// For undoes the action after this long. Without it, the action stands.
-	For *units.Duration `json:"for"`
+	For *units.Duration `json:"for" filled:"true"`
 }
 
 // APIFault makes calls to a back end fail.

@@ -13,6 +13,7 @@ type field struct {
 	index    []int
 	typ      reflect.Type
 	required bool
+	filled   bool
 	enum     []string
 }
 
@@ -48,6 +49,7 @@ func (s *structFields) collect(t reflect.Type, prefix []int) {
 			s.collect(f.Type, index)
 		case key != "" && key != "-":
 			entry := field{key: key, index: index, typ: f.Type, required: f.Tag.Get("required") == "true"}
+			entry.filled = f.Tag.Get("filled") == "true"
 			if choices := f.Tag.Get("enum"); choices != "" {
 				entry.enum = strings.Split(choices, ",")
 			}

@@ -104,7 +104,7 @@ func (c *Churn) SetDefaults() { c.Kind = ChurnFail }
 
 // Stockout refuses new machines in a zone, a pool, both, or everywhere.
 type Stockout struct {
-	Zone string `json:"zone"`
-	Pool string `json:"pool"`
+	Zone string `json:"zone" filled:"true"`
+	Pool string `json:"pool" filled:"true"`
 	Lasting
 }

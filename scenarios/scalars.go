@@ -71,6 +71,9 @@ func fillPrimitive(node *yaml.Node, v reflect.Value) error {
 	}
 	// Quotes, as templating tools add them, do not change what a number means.
 	plain := &yaml.Node{Kind: yaml.ScalarNode, Value: node.Value}
+	if plain.ShortTag() == nullTag { // as from a variable that was not set
+		return mismatch(node, v.Type())
+	}
 	var number float64
 	if v.CanInt() || v.CanUint() || v.CanFloat() {
 		if plain.Decode(&number) != nil || math.IsNaN(number) || math.IsInf(number, 0) || !v.CanFloat() && number != math.Trunc(number) {

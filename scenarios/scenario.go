@@ -1,7 +1,8 @@
 // Package scenarios reads and checks scenario files.
 //
 // The Go types are the schema. A field's json tag is its key, and the tags
-// required:"true" and enum:"a,b" are enforced. An int is never negative; a signed
+// required:"true" and enum:"a,b" are enforced, as is filled:"true" on a key whose
+// absence widens an action, so that a blank value must not pass for it. An int is never negative; a signed
 // setting is an int32 or int64. An embedded Pos receives the file and line. A type
 // may have SetDefaults, called before it is read; Validate, called after; and
 // UnmarshalText, for when it is written as a scalar.

@@ -15,12 +15,12 @@ import (
 
 // NodeSelector picks the nodes that meet all that it gives; an empty one, every node.
 type NodeSelector struct {
-	Names  []string          `json:"names"`
-	Pool   string            `json:"pool"`
-	Zone   string            `json:"zone"`
-	Labels map[string]string `json:"labels"`
+	Names  []string          `json:"names" filled:"true"`
+	Pool   string            `json:"pool" filled:"true"`
+	Zone   string            `json:"zone" filled:"true"`
+	Labels map[string]string `json:"labels" filled:"true"`
 	// Count picks that many of them by the seed.
-	Count *NodeCount `json:"count"`
+	Count *NodeCount `json:"count" filled:"true"`
 }
 
 // Validate keeps a list that came out empty from meaning every node.

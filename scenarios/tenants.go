@@ -136,8 +136,10 @@ func (p *TenantPod) SetDefaults() {
 	p.Namespace, p.CPU = "default", *resource.NewQuantity(8, resource.DecimalSI)
 }
 
-// Validate refuses labels that the API server would.
-func (p *TenantPod) Validate() error { return validateLabels(p.Labels) }
+// Validate refuses labels that the API server would, and a memory without its unit.
+func (p *TenantPod) Validate() error {
+	return errors.Join(validateLabels(p.Labels), checkPodMemory(p.Memory))
+}
 
 // SupervisorBackend holds the latencies of the agents in the pool's pods.
 type SupervisorBackend struct {

@@ -43,8 +43,8 @@ func (w *Workload) Validate() error {
 	if problems := validation.IsDNS1123Subdomain(w.Name); len(problems) > 0 {
 		return fmt.Errorf("name %q: %s", w.Name, strings.Join(problems, "; "))
 	}
-	if w.Memory != nil && !w.Memory.IsZero() && w.Memory.Value() < compute.MiB {
-		return fmt.Errorf("a memory of %s is less than a megabyte, as a plain number is bytes and m is thousandths; write it like 512Mi", w.Memory)
+	if err := checkPodMemory(w.Memory); err != nil {
+		return err
 	}
 	if w.Replicas == nil {
 		return nil
@@ -53,6 +53,13 @@ func (w *Workload) Validate() error {
 		return errors.New("a DaemonSet has one pod a node, so it takes no replicas")
 	}
 	return checkReplicas(*w.Replicas)
+}
+
+func checkPodMemory(memory *resource.Quantity) error {
+	if memory != nil && !memory.IsZero() && memory.Value() < compute.MiB {
+		return fmt.Errorf("a memory of %s is under 1Mi, as a plain number is bytes and m is thousandths; write it like 512Mi", memory)
+	}
+	return nil
 }
 
 func checkReplicas(replicas int) error {

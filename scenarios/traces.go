@@ -68,6 +68,14 @@ type Daily struct {
 // SetDefaults peaks at noon.
 func (d *Daily) SetDefaults() { d.PeakAt, d.Step = 12*units.Hour, units.Period(5*units.Minute) }
 
+// Validate refuses ends that are swapped, which would put the trough at PeakAt.
+func (d *Daily) Validate() error {
+	if d.Min.Unit == d.Max.Unit && d.Min.Number > d.Max.Number {
+		return errors.New("min is above max; swap them")
+	}
+	return nil
+}
+
 // Bursts are spells of Value, with gaps that are exponential with a mean of Every.
 type Bursts struct {
 	Every units.Period `json:"every" required:"true"`

@@ -181,8 +181,9 @@ func (b *batch) countNodes() (nodes int) {
 // checkSize refuses at once what would pass the limit only after much work.
 func (b *batch) checkSize() error {
 	pods, limit := 0, b.World.Scenario.Limits.Objects
+	nodes := b.openNodes()
 	for _, item := range b.items {
-		pods += wantedPods(item.Object)
+		pods += wantedPods(item.Object, nodes)
 		scaler, ok := item.Object.(*autoscalingv2.HorizontalPodAutoscaler)
 		if pods > limit || ok && int(ptr.Deref(scaler.Spec.MinReplicas, 1)) > limit {
 			return item.Pos.Wrap(tooManyPods(limit))
@@ -191,9 +192,26 @@ func (b *batch) checkSize() error {
 	return nil
 }
 
-// wantedPods is how many pods a workload asks for at one time.
-func wantedPods(obj store.Object) int {
+// openNodes counts the declared nodes that any daemon may run on. Too many of them
+// count as none, as they are refused in their own words.
+func (b *batch) openNodes() (nodes int) {
+	for _, pool := range b.Spec.NodePools {
+		if count := ptr.Deref(pool.Count, 0); count > b.World.Scenario.Limits.Nodes-nodes {
+			return 0
+		} else if pool.Adopt == nil && len(pool.Taints) == 0 {
+			nodes += count
+		}
+	}
+	return nodes
+}
+
+// wantedPods is how many pods a workload is sure to ask for at one time.
+func wantedPods(obj store.Object, openNodes int) int {
 	switch typed := obj.(type) {
+	case *appsv1.DaemonSet:
+		if spec := &typed.Spec.Template.Spec; len(spec.NodeSelector) == 0 && spec.Affinity == nil && spec.NodeName == "" {
+			return openNodes
+		}
 	case *appsv1.Deployment:
 		return int(ptr.Deref(typed.Spec.Replicas, 1))
 	case *appsv1.StatefulSet:

@@ -29,7 +29,7 @@ type estimate struct {
 	limit   int
 	demands []demand
 	option  *option
-	// misfits says why a new node would not take a class.
+	// misfits says why a new node would not take a class, and is empty for one that it would.
 	misfits map[*class]string
 }
 
@@ -56,7 +56,7 @@ func (a *autoscaler) estimateAll(trial scheduler.Trial, w *weighing) {
 		if old := earlier[g]; old.answers(e) {
 			e.option, e.misfits = old.option, old.misfits
 		} else {
-			e.option, e.misfits = pack(trial, g, e)
+			e.option, e.misfits = pack(trial, g, e, old)
 		}
 		if a.up.estimates[g] = e; e.option.nodes > 0 {
 			w.options = append(w.options, e.option)
@@ -107,17 +107,18 @@ type packing struct {
 }
 
 // pack fills new nodes with the largest pods first. It also says why a class fits on none.
-func pack(trial scheduler.Trial, g *group, e estimate) (*option, map[*class]string) {
+func pack(trial scheduler.Trial, g *group, e, earlier estimate) (*option, map[*class]string) {
 	defer trial.Checkpoint()()
 	p := &packing{trial: trial, group: g, limit: e.limit}
 	p.addNode()
 	var classes []*class
-	misfits := map[*class]string{}
+	misfits := make(map[*class]string, len(e.demands))
 	for _, d := range e.demands {
-		if pod := d.class.pods[0]; p.find(pod, p.names) == "" {
-			reasons := strings.Join(trial.Find(pod, scheduler.Only(p.names...)).Reasons, ", ")
-			misfits[d.class] = "a new node would refuse the pod: " + cmp.Or(reasons, "a scheduler plugin rules it out")
-		} else if e.limit > 0 {
+		why, known := earlier.misfits[d.class]
+		if !known || !d.class.solitary || earlier.model != e.model {
+			why = p.misfit(d.class.pods[0])
+		}
+		if misfits[d.class] = why; why == "" && e.limit > 0 {
 			classes = append(classes, d.class)
 		}
 	}
@@ -138,6 +139,15 @@ func pack(trial scheduler.Trial, g *group, e estimate) (*option, map[*class]stri
 		o.nodes--
 	}
 	return o, misfits
+}
+
+// misfit says why the first new node, while empty, would refuse a pod.
+func (p *packing) misfit(pod *corev1.Pod) string {
+	if p.find(pod, p.names) != "" {
+		return ""
+	}
+	reasons := strings.Join(p.trial.Find(pod, scheduler.Only(p.names...)).Reasons, ", ")
+	return "a new node would refuse the pod: " + cmp.Or(reasons, "a scheduler plugin rules it out")
 }
 
 func (p *packing) addNode() {

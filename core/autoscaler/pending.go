@@ -40,7 +40,9 @@ func newGrowth() growth {
 
 // class is pending pods that fit in the same places.
 type class struct {
-	members  map[string]*corev1.Pod
+	// members are by name, and none was created after newest.
+	members  []*corev1.Pod
+	newest   time.Time
 	requests load.Amounts
 	gpus     int64
 	// solitary says that whether its pods fit on a node depends on that node alone.
@@ -97,7 +99,7 @@ func (u *growth) seePod(old, pod *corev1.Pod, cutoff int32) {
 	moved := was && (!is || keyOf(old) != keyOf(pod))
 	if moved {
 		c := u.classes[keyOf(old)]
-		if delete(c.members, old.Name); len(c.members) == 0 {
+		if c.remove(old); len(c.members) == 0 {
 			delete(u.classes, keyOf(old))
 		}
 	}
@@ -106,16 +108,33 @@ func (u *growth) seePod(old, pod *corev1.Pod, cutoff int32) {
 		if u.classes[key] == nil {
 			u.classes[key] = newClass(pod)
 		}
-		u.classes[key].members[pod.Name] = pod
+		u.classes[key].put(pod)
 	}
 	u.changed = u.changed || moved || is && !was
+}
+
+func (c *class) put(pod *corev1.Pod) {
+	at, known := slices.BinarySearchFunc(c.members, pod, byKey)
+	if known {
+		c.members[at] = pod
+		return
+	}
+	if c.members = slices.Insert(c.members, at, pod); pod.CreationTimestamp.After(c.newest) {
+		c.newest = pod.CreationTimestamp.Time
+	}
+}
+
+func (c *class) remove(pod *corev1.Pod) {
+	if at, known := slices.BinarySearchFunc(c.members, pod, byKey); known {
+		c.members = slices.Delete(c.members, at, at+1)
+	}
 }
 
 func newClass(pod *corev1.Pod) *class {
 	requests := helpers.PodRequests(pod, helpers.PodResourcesOptions{})
 	affinity, gpus := ptr.Deref(pod.Spec.Affinity, corev1.Affinity{}), requests[miginfo.GPU]
 	return &class{
-		members: map[string]*corev1.Pod{}, requests: load.AmountsOf(requests), gpus: gpus.Value(),
+		requests: load.AmountsOf(requests), gpus: gpus.Value(),
 		solitary: affinity.PodAffinity == nil && affinity.PodAntiAffinity == nil && len(pod.Spec.TopologySpreadConstraints) == 0 &&
 			!hasClaims(pod) && !needsWholeCluster(pod),
 	}
@@ -126,15 +145,11 @@ func newClass(pod *corev1.Pod) *class {
 func (a *autoscaler) pendingClasses() (classes []*class, held bool) {
 	cutoff := a.Clock.Now().Add(-a.Config.NewPodScaleUpDelay.Std())
 	for _, c := range a.up.classes {
-		c.pods = c.pods[:0]
-		for _, pod := range c.members {
-			if pod.CreationTimestamp.After(cutoff) {
-				held = true
-			} else {
-				c.pods = append(c.pods, pod)
-			}
+		if c.pods = append(c.pods[:0], c.members...); c.newest.After(cutoff) {
+			c.pods = slices.DeleteFunc(c.pods, func(pod *corev1.Pod) bool { return pod.CreationTimestamp.After(cutoff) })
+			held = held || len(c.pods) < len(c.members)
 		}
-		if slices.SortFunc(c.pods, byKey); len(c.pods) > 0 {
+		if len(c.pods) > 0 {
 			classes = append(classes, c)
 		}
 	}
@@ -152,6 +167,9 @@ func allNew(classes []*class, now time.Time) bool {
 	anyGPU := false
 	for _, c := range classes {
 		for _, pod := range c.pods {
+			if oldest >= settle && c.gpus == 0 {
+				break
+			}
 			age := now.Sub(pod.CreationTimestamp.Time)
 			if oldest = max(oldest, age); c.gpus > 0 {
 				anyGPU, oldestWithGPU = true, max(oldestWithGPU, age)

@@ -39,7 +39,7 @@ type Cluster struct {
 	Requests requests.Cache
 
 	cluster *world.Cluster
-	pods    map[types.UID]*podState
+	pods    store.Notes[podState]
 	waiting map[*podState]struct{}
 	// blocked are bound pods that their kubelet cannot start.
 	blocked map[*podState]struct{}
@@ -66,7 +66,7 @@ type Cluster struct {
 
 func newCluster(cluster *world.Cluster) *Cluster {
 	c := &Cluster{
-		cluster: cluster, pods: map[types.UID]*podState{}, waiting: map[*podState]struct{}{}, nodes: map[string]*nodeState{},
+		cluster: cluster, pods: store.NewNotes[podState](store.Of[corev1.Pod](cluster.Store).Kind), waiting: map[*podState]struct{}{}, nodes: map[string]*nodeState{},
 		blocked: map[*podState]struct{}{}, owners: map[types.UID]*owner{}, workloads: map[WorkloadID]*workload{}, named: map[string][]*workload{},
 	}
 	c.declareFigures(cluster.Figures)
@@ -113,7 +113,7 @@ func (c *Cluster) waitsSoFar() []time.Duration {
 
 // Serving tells whether the pod is Ready, not leaving, and on a machine that is up.
 func (c *Cluster) Serving(pod *corev1.Pod) bool {
-	p := c.pods[pod.UID]
+	p := c.pods.Get(pod)
 	return p != nil && p.serving
 }
 

@@ -67,7 +67,7 @@ func (c *Cluster) Evictions() []*Eviction { return c.evictions }
 
 // Replaces returns the eviction that a stored pod was made in answer to, or nil.
 func (c *Cluster) Replaces(pod *corev1.Pod) *Eviction {
-	if p := c.pods[pod.UID]; p != nil {
+	if p := c.pods.Get(pod); p != nil {
 		return p.replaces
 	}
 	return nil

@@ -65,7 +65,7 @@ func (c *Cluster) seePod(old, pod *corev1.Pod) {
 		c.addPod(pod)
 		return
 	}
-	p := c.pods[old.UID]
+	p := c.pods.Get(old)
 	if pod != nil {
 		p.pod = pod
 		c.noteScheduling(p, old)
@@ -83,13 +83,13 @@ func (c *Cluster) seePod(old, pod *corev1.Pod) {
 	c.advance(p, next)
 	if pod == nil {
 		c.setOwner(p, nil)
-		delete(c.pods, old.UID)
+		c.pods.Set(old, nil)
 	}
 }
 
 func (c *Cluster) addPod(pod *corev1.Pod) {
 	p := &podState{pod: pod, ref: record.Pod(pod.Namespace, pod.Name), stage: absent, createdAt: c.now(), downSince: c.now()}
-	c.pods[pod.UID] = p
+	c.pods.Set(pod, p)
 	c.created.Add(1)
 	c.setOwner(p, metav1.GetControllerOfNoCopy(pod))
 	entry := record.Entry{Kind: record.PodCreated}

@@ -119,7 +119,7 @@ func (t tally) shown() tally {
 
 // WorkloadOf returns the top owner of a stored pod, if it has one.
 func (c *Cluster) WorkloadOf(pod *corev1.Pod) (WorkloadID, bool) {
-	if p := c.pods[pod.UID]; p != nil && p.owner != nil {
+	if p := c.pods.Get(pod); p != nil && p.owner != nil {
 		return p.owner.workload.id, true
 	}
 	return WorkloadID{}, false

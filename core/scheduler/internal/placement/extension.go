@@ -35,7 +35,9 @@ type results struct {
 	lifted nodeset.Column
 	floor  int64
 	// scaled holds for the nodes in current, as long as the range stays the same.
-	scaled          nodeset.Column
+	scaled nodeset.Column
+	// plain is scaled again, and quicker to read. A new range leaves most scores as they were.
+	plain           []int64
 	current         nodeset.Set
 	lowest, highest int64
 }
@@ -68,7 +70,10 @@ func (c *Cluster) Invalidate(e *Extension, node string) {
 // InvalidateAll drops them for every node.
 func (c *Cluster) InvalidateAll(e *Extension) {
 	c.version++
-	e.caches = nil
+	for _, r := range e.caches {
+		clear(r.filtered.nodes)
+		clear(r.rated.nodes)
+	}
 }
 
 func (a *Attempt) filterByExtension(s *sieve, e *Extension) {
@@ -96,6 +101,7 @@ func (a *Attempt) filterByExtension(s *sieve, e *Extension) {
 func (a *Attempt) extensionScores(e *Extension, nodes nodeset.Set) *nodeset.Column {
 	r := e.resultsFor(a.pod.object)
 	r.raw = append(r.raw, make([]int64, len(a.nodes)-len(r.raw))...)
+	r.plain = append(r.plain, make([]int64, len(a.nodes)-len(r.plain))...)
 	for slot := range a.claimStale(&r.rated, nodes).All() {
 		r.rate(slot, max(-mostRaw, min(e.Score(a.pod.object, a.nodes[slot]), mostRaw)))
 	}
@@ -105,7 +111,10 @@ func (a *Attempt) extensionScores(e *Extension, nodes nodeset.Set) *nodeset.Colu
 		clear(r.current)
 	}
 	for slot := range a.arena.Copy(nodes).Drop(r.current).All() {
-		r.scaled.Put(slot, e.Scale(r.raw[slot], lowest, highest))
+		if scaled := e.Scale(r.raw[slot], lowest, highest); scaled != r.plain[slot] {
+			r.plain[slot] = scaled
+			r.scaled.Put(slot, scaled)
+		}
 	}
 	r.current.Grow(len(nodes))
 	r.current.Join(nodes)

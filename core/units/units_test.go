@@ -30,7 +30,7 @@ func TestFraction(t *testing.T) {
 		assert.Equal(t, want, got, text)
 	}
 	for _, text := range []string{"NaN", "-1", "most", "80"} {
-		assert.Error(t, new(units.Share).UnmarshalText([]byte(text)), text)
+		require.Error(t, new(units.Share).UnmarshalText([]byte(text)), text)
 	}
 	assert.Equal(t, int64(1)<<60, (50 * units.Percent).Of(1<<61), "a large amount must not overflow")
 }

@@ -71,8 +71,9 @@ func TestTimeNeverGoesBack(t *testing.T) {
 func TestParallelKeepsItsLimit(t *testing.T) {
 	d := newDiary(t)
 	d.Start("lister", func(ctx context.Context) {
-		assert.NoError(t, d.Parallel(ctx, 10, 30, func(ctx context.Context, _ int) { assert.NoError(t, d.Sleep(ctx, 2*time.Second)) }))
-		d.note("done")
+		if assert.NoError(t, d.Parallel(ctx, 10, 30, func(ctx context.Context, _ int) { assert.NoError(t, d.Sleep(ctx, 2*time.Second)) })) {
+			d.note("done")
+		}
 	})
 	require.NoError(t, d.RunFor(time.Minute))
 	assert.Equal(t, []string{"6s done"}, d.lines)
@@ -84,8 +85,9 @@ func TestSignal(t *testing.T) {
 	signal.Notify()
 	d.Start("waiter", func(ctx context.Context) {
 		for range 3 {
-			assert.NoError(t, signal.Wait(ctx, time.Minute))
-			d.note("woke")
+			if assert.NoError(t, signal.Wait(ctx, time.Minute)) {
+				d.note("woke")
+			}
 		}
 	})
 	d.After(time.Second, signal.Notify)

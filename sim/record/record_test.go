@@ -14,8 +14,18 @@ import (
 
 func TestEveryFieldReachesTheDigest(t *testing.T) {
 	entries := []record.Entry{
-		{}, {At: 1}, {Cluster: "x"}, {Kind: "x"}, {Subject: "x"}, {Cause: "x"}, {Workload: "x"}, {Node: "x"}, {Reason: "x"}, {Message: "x"},
-		{Amounts: []record.Amount{{Name: "x"}}}, {Amounts: []record.Amount{{Name: "x", Value: 1}}},
+		{},
+		{At: 1},
+		{Cluster: "x"},
+		{Kind: "x"},
+		{Subject: "x"},
+		{Cause: "x"},
+		{Workload: "x"},
+		{Node: "x"},
+		{Reason: "x"},
+		{Message: "x"},
+		{Amounts: []record.Amount{{Name: "x"}}},
+		{Amounts: []record.Amount{{Name: "x", Value: 1}}},
 	}
 	digests := map[string]bool{}
 	for _, entry := range entries {

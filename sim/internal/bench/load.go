@@ -70,14 +70,14 @@ func writeDump(path string, items int, item string, values func(i int) []any) er
 		return err
 	}
 	out, format := bufio.NewWriter(file), "\n        "+indented.String()
-	out.WriteString("{\n    \"apiVersion\": \"v1\",\n    \"items\": [")
+	fmt.Fprint(out, "{\n    \"apiVersion\": \"v1\",\n    \"items\": [")
 	for i := range items {
 		if i > 0 {
-			out.WriteString(",")
+			fmt.Fprint(out, ",")
 		}
 		fmt.Fprintf(out, format, values(i)...)
 	}
-	out.WriteString("\n    ],\n    \"kind\": \"List\"\n}\n")
+	fmt.Fprint(out, "\n    ],\n    \"kind\": \"List\"\n}\n")
 	return out.Flush()
 }
 

@@ -1,6 +1,7 @@
 package expect
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -44,7 +45,7 @@ func mixed[T any](name string, apply func(left T, right ref.Val) ref.Val) cel.En
 			return types.NoSuchOverloadErr()
 		}
 		result := apply(operand, right)
-		if number, ok := result.(types.Double); ok && number-number != 0 {
+		if number, ok := result.(types.Double); ok && (math.IsNaN(float64(number)) || math.IsInf(float64(number), 0)) {
 			return types.NewErr("division by zero")
 		}
 		return result

@@ -6,6 +6,7 @@ package job
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -133,15 +134,17 @@ func (m *machine) run(ctx context.Context, pod *corev1.Pod) int32 {
 func (m *machine) mount(ctx context.Context, pod *corev1.Pod) (root string) {
 	root = m.t.TempDir()
 	for i, volume := range pod.Spec.Volumes {
-		var config corev1.ConfigMap
-		if volume.ConfigMap == nil || !assert.NoError(m.t, m.api.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: volume.ConfigMap.Name}, &config)) {
+		if volume.ConfigMap == nil {
 			continue
 		}
+		var config corev1.ConfigMap
+		err := m.api.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: volume.ConfigMap.Name}, &config)
 		dir := filepath.Join(root, pod.Spec.Containers[0].VolumeMounts[i].MountPath)
-		assert.NoError(m.t, os.MkdirAll(dir, 0o755))
+		err = errors.Join(err, os.MkdirAll(dir, 0o755))
 		for name, content := range config.Data {
-			assert.NoError(m.t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644))
+			err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644))
 		}
+		assert.NoError(m.t, err)
 	}
 	return root
 }

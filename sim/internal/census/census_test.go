@@ -112,3 +112,14 @@ events:
 	assert.Equal(t, []string{"1 eviction (1 nodeFailure). 1 stopped being needed."}, section.Findings)
 	assert.Equal(t, record.Int(600), section.Tables[0].Rows[0][5])
 }
+
+func TestADaemonOnATaintedNodeIsNoSurplus(t *testing.T) {
+	run := runtest.Run(t, `
+duration: 10m
+nodePools: [{name: n, allocatable: {cpu: 1, memory: 8Gi}, count: 3}]
+workloads: [{name: agent, kind: DaemonSet}]
+events: [{at: 1m, taintNodes: {names: [n-0], taint: "a=b:NoSchedule"}}]`)
+	for _, figure := range []string{"desired", "ready", "updated"} {
+		assert.Equal(t, 3, run.Int("workloads", "default/agent", figure), figure)
+	}
+}

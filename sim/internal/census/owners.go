@@ -28,6 +28,8 @@ type tally struct {
 	desired, updated        int64
 	// A Deployment speaks for its ReplicaSets, so it is kept apart from them.
 	deployments, deploymentDesired, deploymentUpdated int64
+	// strays are a DaemonSet's pods on nodes that would not be given one now.
+	strays int64
 }
 
 func (t tally) plus(sign int64, u tally) tally {
@@ -35,6 +37,7 @@ func (t tally) plus(sign int64, u tally) tally {
 		t.objects + sign*u.objects, t.ready + sign*u.ready, t.pending + sign*u.pending,
 		t.desired + sign*u.desired, t.updated + sign*u.updated, t.deployments + sign*u.deployments,
 		t.deploymentDesired + sign*u.deploymentDesired, t.deploymentUpdated + sign*u.deploymentUpdated,
+		t.strays + sign*u.strays,
 	}
 }
 
@@ -51,7 +54,9 @@ func (c *Cluster) observeOwners() {
 	observeOwner(c, func(r *corev1.ReplicationController) tally { return replicas(r.Spec.Replicas, r.Status.Replicas) })
 	observeOwner(c, func(s *appsv1.StatefulSet) tally { return replicas(s.Spec.Replicas, s.Status.UpdatedReplicas) })
 	observeOwner(c, func(d *appsv1.DaemonSet) tally {
-		return replicas(&d.Status.DesiredNumberScheduled, d.Status.UpdatedNumberScheduled)
+		t := replicas(&d.Status.DesiredNumberScheduled, d.Status.UpdatedNumberScheduled)
+		t.strays = int64(d.Status.NumberMisscheduled)
+		return t
 	})
 	observeOwner(c, func(j *batchv1.Job) tally { return replicas(new(wantedPods(j)), j.Status.Active) })
 	observeOwner(c, func(*batchv1.CronJob) tally { return tally{} })

@@ -114,6 +114,9 @@ func (t tally) shown() tally {
 	if t.deployments > 0 {
 		t.desired, t.updated = t.deploymentDesired, t.deploymentUpdated
 	}
+	// A stray that serves is left alone by its DaemonSet, so it is no surplus.
+	kept := min(t.strays, max(0, t.ready-t.desired))
+	t.desired, t.updated = t.desired+kept, t.updated+kept
 	return t
 }
 

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/sim/record"
 )
 
@@ -35,8 +36,8 @@ type Eviction struct {
 	Node     string
 	Cause    string
 	Repeat   bool
-	// Replacement and Destination are empty until a new pod is made, and bound.
-	Replacement, Destination string
+	// Destination is empty until a new pod is bound.
+	Destination string
 
 	downSince time.Duration
 	// recovered is set once it is over: a replacement served, or was unwanted.
@@ -75,7 +76,7 @@ func (c *Cluster) Replaces(pod *corev1.Pod) *Eviction {
 
 // noteLeaving is called once, when an active pod is deleted or ends.
 func (c *Cluster) noteLeaving(p *podState) {
-	disruption := condition(p.pod, corev1.DisruptionTarget)
+	disruption := podkind.Condition(p.pod, corev1.DisruptionTarget)
 	if disruption == nil || disruption.Status != corev1.ConditionTrue || p.node == nil {
 		c.noteUnserved(p)
 		return

@@ -1,11 +1,10 @@
 package census
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fleetsim/fleetsim/core/load"
+	"github.com/fleetsim/fleetsim/core/nodestate"
 	"github.com/fleetsim/fleetsim/sim/record"
 )
 
@@ -67,9 +66,9 @@ func (c *Cluster) seeNode(old, node *corev1.Node) {
 		c.recordNode(old, record.Entry{Kind: record.NodeRemoved})
 		c.seePower(old.Name, false)
 	default:
-		if ready := isReady(node); ready && !isReady(old) {
+		if ready := nodestate.Ready(node); ready && !nodestate.Ready(old) {
 			c.recordNode(node, record.Entry{Kind: record.NodeReady})
-		} else if !ready && isReady(old) {
+		} else if !ready && nodestate.Ready(old) {
 			c.recordNode(node, record.Entry{Kind: record.NodeNotReady})
 		}
 		c.recordTaints(record.NodeTainted, node, old)
@@ -80,7 +79,7 @@ func (c *Cluster) seeNode(old, node *corev1.Node) {
 // recordTaints records each taint of with that without lacks.
 func (c *Cluster) recordTaints(kind record.Kind, with, without *corev1.Node) {
 	for _, taint := range with.Spec.Taints {
-		if !slices.ContainsFunc(without.Spec.Taints, func(other corev1.Taint) bool { return other.MatchTaint(&taint) }) {
+		if !nodestate.HasTaint(without.Spec.Taints, taint.Key, taint.Effect) {
 			c.recordNode(with, record.Entry{Kind: kind, Reason: string(taint.Effect), Message: taint.Key})
 		}
 	}
@@ -91,10 +90,4 @@ func (c *Cluster) recordNode(node *corev1.Node, entry record.Entry) {
 	entry.Subject = record.Node(node.Name)
 	entry.Cause = entry.Subject
 	c.cluster.Record(entry)
-}
-
-func isReady(node *corev1.Node) bool {
-	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-	})
 }

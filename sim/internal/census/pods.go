@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/sim/record"
 )
 
@@ -28,7 +29,7 @@ func stageOf(pod *corev1.Pod) stage {
 	switch {
 	case pod == nil:
 		return absent
-	case pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed:
+	case podkind.Finished(pod):
 		return finished
 	case pod.DeletionTimestamp != nil:
 		return terminating
@@ -96,7 +97,7 @@ func (c *Cluster) addPod(pod *corev1.Pod) {
 	if p.owner != nil {
 		entry.Cause = p.owner.workload.ref
 		if p.replaces = p.owner.workload.claimEviction(pod, c.now()); p.replaces != nil {
-			p.replaces.Replacement, p.replaces.successor = pod.Name, p
+			p.replaces.successor = p
 			p.replaces.Destination = pod.Spec.NodeName
 			entry.Cause, entry.Reason = record.Pod(pod.Namespace, p.replaces.Pod), "Replacement"
 		}
@@ -167,8 +168,7 @@ func (c *Cluster) countStage(p *podState, delta int64) {
 }
 
 func (c *Cluster) updateServing(p *podState) {
-	ready := condition(p.pod, corev1.PodReady)
-	serving := p.stage == running && !p.node.down && ready != nil && ready.Status == corev1.ConditionTrue
+	serving := p.stage == running && !p.node.down && podkind.Ready(p.pod)
 	if serving == p.serving {
 		return
 	}
@@ -208,18 +208,9 @@ func (c *Cluster) record(p *podState, entry record.Entry) {
 	c.cluster.Record(entry)
 }
 
-func condition(pod *corev1.Pod, kind corev1.PodConditionType) *corev1.PodCondition {
-	for i := range pod.Status.Conditions {
-		if pod.Status.Conditions[i].Type == kind {
-			return &pod.Status.Conditions[i]
-		}
-	}
-	return nil
-}
-
 // obstacle is the kubelet's reason for not starting the pod, if it gave one.
 func obstacle(pod *corev1.Pod) string {
-	if containers := condition(pod, corev1.ContainersReady); containers != nil && containers.Status == corev1.ConditionFalse {
+	if containers := podkind.Condition(pod, corev1.ContainersReady); containers != nil && containers.Status == corev1.ConditionFalse {
 		return containers.Message
 	}
 	return ""
@@ -227,7 +218,7 @@ func obstacle(pod *corev1.Pod) string {
 
 // refusal is the scheduler's reason for not placing the pod, if it gave one.
 func refusal(pod *corev1.Pod) string {
-	if scheduled := condition(pod, corev1.PodScheduled); scheduled != nil && scheduled.Status == corev1.ConditionFalse {
+	if scheduled := podkind.Condition(pod, corev1.PodScheduled); scheduled != nil && scheduled.Status == corev1.ConditionFalse {
 		return scheduled.Message
 	}
 	return ""

@@ -13,8 +13,6 @@ const (
 	leastHeadroomBytes = 128 << 20
 	// Near this, collection gets more frequent, to keep a large run within 2 GB.
 	comfortableBytes = 1700 << 20
-	// Below this, moving to huge pages costs more than it saves.
-	largeBytes = 256 << 20
 	// Go's smallest heap goal is 4 MiB at 100 percent, and grows with the percentage.
 	mostPercent = 100 * leastHeadroomBytes / (4 << 20)
 )
@@ -29,8 +27,5 @@ func paceCollector() {
 	live := max(1, int64(sample[0].Value.Uint64()))
 	headroom := max(leastHeadroomBytes, live/2, min(2*live, comfortableBytes-live))
 	debug.SetGCPercent(int(min(mostPercent, 100*headroom/live)))
-	if live > largeBytes {
-		useHugePages()
-	}
 	runtime.AddCleanup(new([64]byte), func(struct{}) { paceCollector() }, struct{}{})
 }

@@ -55,11 +55,31 @@ func (a *Attempt) Closest(most int) []Miss {
 				nodes.Join(r.nodes)
 			}
 		}
-		for _, n := range a.leastShort(nodes, most-len(misses)) {
+		for _, n := range a.nearest(nodes, most-len(misses)) {
 			misses = append(misses, Miss{n.name, a.whyNot(n)})
 		}
 	}
 	return misses
+}
+
+// nearMisses is an answer of leastShort, with its question.
+type nearMisses struct {
+	version uint64
+	among   nodeset.Set
+	most    int
+	nodes   []*Node
+}
+
+// nearest is leastShort, remembered: pods of one size tend to be refused in a row.
+func (a *Attempt) nearest(nodes nodeset.Set, most int) []*Node {
+	if nodes.Empty() {
+		return nil
+	}
+	last := &a.pod.template.shape.missed
+	if last.version != a.version || last.most != most || !slices.Equal(last.among, nodes) {
+		*last = nearMisses{a.version, append(last.among[:0], nodes...), most, a.leastShort(nodes, most)}
+	}
+	return last.nodes
 }
 
 func (a *Attempt) leastShort(nodes nodeset.Set, most int) []*Node {

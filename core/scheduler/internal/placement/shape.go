@@ -23,6 +23,7 @@ type shape struct {
 
 	checked, scored freshness
 	scores          nodeset.Column
+	missed          nearMisses
 }
 
 // need is an amount that must be free, and the nodes where it is not.

@@ -23,8 +23,10 @@ type zones struct {
 	all    []*zone
 	// troubled holds the nodes that are not ready, or still have such a taint.
 	troubled map[string]struct{}
-	check    *loop.Queue[struct{}]
-	tainting *loop.Queue[*zone]
+	// mistainted holds those of them that do not have the taint which their state calls for.
+	mistainted map[string]struct{}
+	check      *loop.Queue[struct{}]
+	tainting   *loop.Queue[*zone]
 }
 
 type zoneName struct{ region, zone string }
@@ -38,7 +40,7 @@ type zone struct {
 }
 
 func startZones(c *cluster) {
-	z := &zones{cluster: c, byName: map[zoneName]*zone{}, troubled: map[string]struct{}{}}
+	z := &zones{cluster: c, byName: map[zoneName]*zone{}, troubled: map[string]struct{}{}, mistainted: map[string]struct{}{}}
 	z.check = loop.NewQueue(c.loop, func(struct{}) { z.checkAll() })
 	z.tainting = loop.NewQueue(c.loop, z.taintNext)
 	c.nodes.Observe(func(old, node *corev1.Node) {
@@ -69,6 +71,9 @@ func (z *zones) count(node *corev1.Node, n int) {
 	}
 	if delete(z.troubled, node.Name); n > 0 && (!nodestate.Ready(node) || presentTaint(node) != "") {
 		z.troubled[node.Name] = struct{}{}
+	}
+	if delete(z.mistainted, node.Name); n > 0 && wantedTaint(node) != presentTaint(node) {
+		z.mistainted[node.Name] = struct{}{}
 	}
 	if _, excluded := node.Labels[excludeFromDisruption]; excluded {
 		return
@@ -102,7 +107,11 @@ func presentTaint(node *corev1.Node) string {
 func (z *zones) checkAll() {
 	// With every node silent, the fault more likely lies with the control plane.
 	allDown := !slices.ContainsFunc(z.all, func(zone *zone) bool { return zone.ready > 0 })
-	for _, name := range slices.Sorted(maps.Keys(z.troubled)) {
+	due := z.mistainted
+	if allDown {
+		due = z.troubled
+	}
+	for _, name := range slices.Sorted(maps.Keys(due)) {
 		node := z.nodes.Get("", name)
 		wanted, present := wantedTaint(node), presentTaint(node)
 		if allDown {

@@ -23,7 +23,7 @@ func IsTransientTaint(taint corev1.Taint) bool {
 	for _, prefix := range []string{
 		"node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "cloud.google.com/impending-node-termination",
 		"startup-taint.cluster-autoscaler.kubernetes.io/", "status-taint.cluster-autoscaler.kubernetes.io/",
-		CandidateTaint, ToBeDeletedTaint,
+		"karpenter.sh/", CandidateTaint, ToBeDeletedTaint,
 	} {
 		if strings.HasPrefix(taint.Key, prefix) {
 			return true

@@ -12,6 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fleetsim/fleetsim/core/compute"
 	"github.com/fleetsim/fleetsim/scenarios"
 	"github.com/fleetsim/fleetsim/scenarios/manifests"
 	"github.com/fleetsim/fleetsim/scenarios/source"
@@ -82,7 +83,7 @@ func shapeOf(node *corev1.Node) string {
 		}
 	}
 	for _, taint := range node.Spec.Taints {
-		if !manifests.MarksState(taint) {
+		if !compute.IsTransientTaint(taint) {
 			traits = append(traits, taint.ToString())
 		}
 	}

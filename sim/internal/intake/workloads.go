@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
+	"github.com/fleetsim/fleetsim/core/compute"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 	"github.com/fleetsim/fleetsim/scenarios"
 	"github.com/fleetsim/fleetsim/scenarios/manifests"
@@ -161,7 +162,7 @@ func poolTolerations(pool *scenarios.NodePool, dumped []*corev1.Node) (toleratio
 	}
 	for _, node := range dumped {
 		for _, taint := range node.Spec.Taints {
-			if pool.Adopt != nil && pool.Adopt.Matches(node) && !manifests.MarksState(taint) {
+			if pool.Adopt != nil && pool.Adopt.Matches(node) && !compute.IsTransientTaint(taint) {
 				tolerate(taint)
 			}
 		}

@@ -52,11 +52,15 @@ func (e *evictor) survey() {
 	s.surveyed, s.openings = true, s.openings[:0]
 	for _, n := range e.nodes.All() {
 		o := opening{node: n}
-		if o.measure(); o.holds(&least) && !n.Sample.Missing && (n.Sample.StalledAt.IsZero() || !e.isStale(n.Sample.StalledAt)) {
+		if o.measure(); o.holds(&least) && e.isSampled(n) && !slices.ContainsFunc(n.State.taints, e.pods.repelsAll) {
 			s.openings = append(s.openings, o)
 		}
 	}
 	s.findLargest()
+}
+
+func (e *evictor) isSampled(n *node) bool {
+	return !n.Sample.Missing && (n.Sample.StalledAt.IsZero() || !e.isStale(n.Sample.StalledAt))
 }
 
 func (s *search) findLargest() {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fleetsim/fleetsim/core/control"
@@ -22,7 +23,8 @@ type Cluster struct {
 
 // history is what the evictor keeps about a node.
 type history struct {
-	home *home
+	home   *home
+	taints []corev1.Taint
 	// limits are the most that it may use without being above a threshold.
 	limits load.Amounts
 	// leaving is the usage of evicted pods that its sample still holds, and
@@ -84,6 +86,9 @@ func Run(ctx context.Context, env control.Env, cluster Cluster, config Config, o
 func (e *evictor) watch(ctx context.Context) (err error) {
 	e.nodes, err = load.WatchNodes(ctx, e.env.Watcher, e.Metrics, func(n *node) {
 		n.State.home, n.State.limits = e.pods.homeOn(n.Name), e.policy.Limits(n.Allocatable)
+		if n.Object != nil {
+			n.State.taints = n.Object.Spec.Taints
+		}
 	})
 	if err != nil {
 		return err

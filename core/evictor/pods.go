@@ -65,6 +65,12 @@ type workload struct {
 	awaited []*move
 }
 
+// taintKind is empty where a toleration takes any.
+type taintKind struct {
+	key    string
+	effect corev1.TaintEffect
+}
+
 type workloadKey struct{ namespace, kind, name string }
 
 // residents indexes the running pods.
@@ -75,12 +81,14 @@ type residents struct {
 	requests  requests.Cache
 	// leastRequests is no more than any pod that can be moved has asked for.
 	leastRequests load.Amounts
+	// tolerated holds the key and effect of each toleration that such a pod has had.
+	tolerated map[taintKind]bool
 }
 
 func newResidents() residents {
 	return residents{
 		byKey: map[types.NamespacedName]*resident{}, homes: map[string]*home{}, workloads: map[workloadKey]*workload{},
-		leastRequests: load.Amounts{math.MaxInt64, math.MaxInt64},
+		leastRequests: load.Amounts{math.MaxInt64, math.MaxInt64}, tolerated: map[taintKind]bool{},
 	}
 }
 
@@ -154,7 +162,16 @@ func (x *residents) update(c *card, pod *corev1.Pod) {
 		for r := range load.Resources {
 			x.leastRequests[r] = min(x.leastRequests[r], c.requests[r])
 		}
+		for i := range pod.Spec.Tolerations {
+			x.tolerated[taintKind{pod.Spec.Tolerations[i].Key, pod.Spec.Tolerations[i].Effect}] = true
+		}
 	}
+}
+
+// repelsAll tells whether a taint keeps off every pod that can be moved.
+func (x *residents) repelsAll(t corev1.Taint) bool {
+	return t.Effect != corev1.TaintEffectPreferNoSchedule && !x.tolerated[taintKind{t.Key, t.Effect}] &&
+		!x.tolerated[taintKind{key: t.Key}] && !x.tolerated[taintKind{effect: t.Effect}] && !x.tolerated[taintKind{}]
 }
 
 func (x *residents) remove(key types.NamespacedName) *resident {

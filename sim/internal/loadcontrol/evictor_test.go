@@ -100,6 +100,29 @@ func TestRoomIsNotPromisedTwice(t *testing.T) {
 	assert.Zero(t, r.Int("evictions", "repeats"))
 }
 
+func TestATaintedNodeIsADestinationForPodsThatTolerateIt(t *testing.T) {
+	for toleration, want := range map[string]int{
+		"{key: other, operator: Exists}":                    0,
+		"{key: spare, operator: Exists, effect: NoExecute}": 0,
+		"{key: spare, value: x, effect: NoSchedule}":        1,
+		"{key: spare, operator: Exists}":                    1,
+		"{operator: Exists, effect: NoSchedule}":            1,
+		"{operator: Exists}":                                1,
+	} {
+		r := runtest.Run(t, crowded("70%", "workloads: [{name: web, cpu: 2, podSpec: {tolerations: ["+toleration+"]}}]"),
+			`nodePools.spare.taints=["spare=x:NoSchedule"]`)
+		assert.Len(t, evicted(r), want, toleration)
+	}
+}
+
+func TestADestinationNeedsRoomForTheRequests(t *testing.T) {
+	scenario := crowded("70%", "workloads: [{name: web, cpu: 2, memory: 2Gi}]")
+	scenario = strings.Replace(scenario, "usage:\n", "usage:\n  - {workload: web, memory: 1Mi}\n", 1)
+	for memory, want := range map[string]int{"2Gi": 1, "2047Mi": 0} {
+		assert.Len(t, evicted(runtest.Run(t, scenario, "nodePools.spare.allocatable.memory="+memory)), want, memory)
+	}
+}
+
 func TestWhyANodeIsLeftAlone(t *testing.T) {
 	const web = "workloads: [{name: web, cpu: 2}]\n"
 	for why, scenario := range map[evictor.Reason]string{

@@ -2,24 +2,15 @@
 package schedule
 
 import (
-	"archive/zip"
-	_ "embed" // for zones
 	"fmt"
-	"io/fs"
 	"strings"
 	"time"
+	_ "time/tzdata" // for machines that have no time zones of their own
 
 	"github.com/robfig/cron/v3"
 	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/utils/ptr"
 )
-
-// zones is the IANA time zone database (public domain), as Go ships it.
-// time.LoadLocation would prefer the host's own, even with time/tzdata.
-//
-//go:generate cp $GOROOT/lib/time/zoneinfo.zip .
-//go:embed zoneinfo.zip
-var zones string
 
 // Parse reads a CronJob's schedule, in its time zone or else in UTC.
 func Parse(spec *batchv1.CronJobSpec) (cron.Schedule, error) {
@@ -28,8 +19,8 @@ func Parse(spec *batchv1.CronJobSpec) (cron.Schedule, error) {
 		_, text, _ = strings.Cut(text, "=")
 		zone, text, _ = strings.Cut(text, " ")
 	}
-	location, err := loadZone(zone)
-	if err != nil {
+	location, err := time.LoadLocation(zone)
+	if err != nil || zone == "Local" {
 		return nil, fmt.Errorf("unknown time zone %q; write it like Europe/Berlin", zone)
 	}
 	if strings.Contains(text, "TZ=") {
@@ -43,19 +34,4 @@ func Parse(spec *batchv1.CronJobSpec) (cron.Schedule, error) {
 		calendar.Location = location
 	}
 	return schedule, nil
-}
-
-func loadZone(name string) (*time.Location, error) {
-	if name == "UTC" {
-		return time.UTC, nil
-	}
-	archive, err := zip.NewReader(strings.NewReader(zones), int64(len(zones)))
-	if err != nil {
-		return nil, err
-	}
-	data, err := fs.ReadFile(archive, name)
-	if err != nil {
-		return nil, err
-	}
-	return time.LoadLocationFromTZData(name, data)
 }

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package cli
+
+// preferHugePages does nothing: only Linux takes the advice.
+func preferHugePages() {}

@@ -12,7 +12,7 @@ import (
 const (
 	leastHeadroomBytes = 128 << 20
 	// Near this, collection gets more frequent, to keep a large run within 2 GB.
-	comfortableBytes = 1700 << 20
+	comfortableBytes = 1600 << 20
 	// Go's smallest heap goal is 4 MiB at 100 percent, and grows with the percentage.
 	mostPercent = 100 * leastHeadroomBytes / (4 << 20)
 )

@@ -62,6 +62,10 @@ func decodeFrom[T any](decoder *jsontext.Decoder, plain *T, written *string) err
 	return err
 }
 
+// CopyAsSent spares the fake client a trip through JSON, which would change nothing:
+// unknown fields are kept as written, and the operator's times are whole seconds.
+func (c *TidbCluster) CopyAsSent() client.Object { return c.DeepCopy() }
+
 // PlainlyDiffers spares the fake API server encoding the whole cluster to learn that
 // a write to its status has changed something.
 func (c *TidbCluster) PlainlyDiffers(other client.Object) bool {

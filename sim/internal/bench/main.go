@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/exec"
 	"slices"
 
 	"github.com/fleetsim/fleetsim/scenarios/source"
@@ -25,17 +26,25 @@ func main() {
 	if len(names) == 0 {
 		names = slices.Sorted(maps.Keys(benchmarks))
 	}
-	missed := false
-	for _, name := range names {
-		b := &bench{binary: *simulate, dir: *keep}
-		if err := b.run(name); err != nil {
-			fmt.Fprintf(os.Stderr, "bench: %s: %v\n", name, err)
-			b.missed = true
-		}
-		missed = missed || b.missed
+	b := &bench{binary: *simulate, dir: *keep}
+	if len(names) > 1 {
+		b.runApart(names)
+	} else if err := b.run(names[0]); err != nil {
+		fmt.Fprintf(os.Stderr, "bench: %s: %v\n", names[0], err)
+		b.missed = true
 	}
-	if missed {
+	if b.missed {
 		os.Exit(1)
+	}
+}
+
+// runApart gives each benchmark a process. Linux counts a parent's peak memory in
+// that of its children, so one large benchmark would spoil all later ones.
+func (b *bench) runApart(names []string) {
+	for _, name := range names {
+		one := exec.Command(os.Args[0], "-simulate", b.binary, "-keep", b.dir, name)
+		one.Stdout, one.Stderr = os.Stdout, os.Stderr
+		b.missed = one.Run() != nil || b.missed
 	}
 }
 

@@ -15,16 +15,10 @@ import (
 	"github.com/fleetsim/fleetsim/sim/internal/realkube"
 )
 
-// realCosts lets several benchmarks compare with one measurement.
-var realCosts = map[string]time.Duration{}
-
 // realCPU is what etcd, kube-apiserver and kube-scheduler spend on taking the nodes
 // and binding the pods. Their start-up and the client's CPU are not counted, and
 // the scheduler has its defaults, so it scores only a part of the nodes.
 func realCPU(mix podMix) (spent time.Duration, err error) {
-	if spent, measured := realCosts[mix.name]; measured {
-		return spent, nil
-	}
 	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Minute)
 	defer cancel()
 	cluster, err := realkube.Start(ctx, realkube.Options{Scheduler: &realkube.Scheduler{}})
@@ -48,7 +42,6 @@ func realCPU(mix podMix) (spent time.Duration, err error) {
 		return 0, fmt.Errorf("waiting for the real scheduler: %w", err)
 	}
 	busy, err := cluster.CPU()
-	realCosts[mix.name] = busy - idle
 	return busy - idle, err
 }
 

@@ -111,6 +111,21 @@ func (b *bench) atMost(what string, over, under time.Duration, ceiling float64) 
 	b.target(what, describeRatio(over, under), fmt.Sprintf("at most %gx", ceiling), ratio <= ceiling)
 }
 
+// growthUnderPlainGC repeats two scenarios that have been written, with Go's own pacing
+// of the collector. By default a small run ends before its first collection, which
+// makes a large one look worse than its work is.
+func (b *bench) growthUnderPlainGC(small, large string) error {
+	plain := *b
+	plain.environment = []string{"GOGC=100"}
+	under, err := plain.simulate("run", filepath.Join(b.dir, small+".yaml"))
+	if err != nil {
+		return err
+	}
+	over, err := plain.simulate("run", filepath.Join(b.dir, large+".yaml"))
+	b.note("  the same with GOGC=100, so that both collect garbage", describeRatio(over.cpu, under.cpu))
+	return err
+}
+
 // atLeast reports the ratio of two times against a floor.
 func (b *bench) atLeast(what string, over, under time.Duration, floor float64) {
 	ratio := over.Seconds() / under.Seconds()

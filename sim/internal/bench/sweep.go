@@ -1,6 +1,14 @@
 package main
 
-import "fmt"
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"time"
+
+	"github.com/fleetsim/fleetsim/sim/batch"
+)
 
 func init() { benchmarks["sweep"] = benchSweep }
 
@@ -10,9 +18,10 @@ func benchSweep(b *bench) error {
 	if err != nil {
 		return err
 	}
-	sweep := func(seeds, workers int) (cost, error) {
-		return b.simulate("sweep", path, "--vary", "nodePools.main.count=100..103", "--seeds", fmt.Sprint(seeds), "--workers", fmt.Sprint(workers), "-o", "json")
+	arguments := func(seeds, workers int) []string {
+		return []string{"sweep", path, "--vary", "nodePools.main.count=100..103", "--seeds", fmt.Sprint(seeds), "--workers", fmt.Sprint(workers), "-o", "json"}
 	}
+	sweep := func(seeds, workers int) (cost, error) { return b.simulate(arguments(seeds, workers)...) }
 	two, err := sweep(10, 2)
 	if err != nil {
 		return err
@@ -27,6 +36,15 @@ func benchSweep(b *bench) error {
 		return err
 	}
 	b.atLeast("wall time of 40 runs, one core over two", one.wall, two.wall, 1.7)
+	start := time.Now()
+	if err := batch.Parallel(context.Background(), 2, 2, func(context.Context, int) error {
+		half := exec.Command(b.binary, arguments(5, 1)...)
+		half.Env = append(os.Environ(), b.environment...)
+		return half.Run()
+	}); err != nil {
+		return err
+	}
+	b.note("  this machine's ceiling: one core over two separate processes", describeRatio(one.wall, time.Since(start)))
 	b.within(fmt.Sprintf("memory of 200 runs (of 40: %.0f MB)", two.megabytes()), many.megabytes(), float64(int(two.megabytes()*1.25)))
 	return nil
 }

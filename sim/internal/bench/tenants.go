@@ -20,6 +20,9 @@ func benchTenants(b *bench) error {
 	}
 	small, large, withPaused, setUp := costs[0], costs[1], costs[2], costs[3]
 	b.atMost("a day of 10,000 bursty tenants against 1,000", large.cpu, small.cpu, 12)
+	if err := b.growthUnderPlainGC("tenants-1000-1-1d", "tenants-10000-1-1d"); err != nil {
+		return err
+	}
 	b.within("memory for 10,000", large.megabytes(), 1000)
 	b.atMost("1,000 beside 10,000 paused, less set-up, against alone", withPaused.cpu-setUp.cpu, small.cpu, 1.25)
 	return nil

@@ -19,7 +19,7 @@ func benchTiDB(b *bench) error {
 		return err
 	}
 	b.atMost("500 TidbClusters on 1,000 nodes against 50 on 100", large.cpu, small.cpu, 12)
-	return nil
+	return b.growthUnderPlainGC("tidb-50", "tidb-500")
 }
 
 func tidbScenario(clusters int) string {

@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync/atomic"
 )
 
 // A run keeps most of what it allocates, so Go's default of collecting at every
@@ -17,15 +18,24 @@ const (
 	mostPercent = 100 * leastHeadroomBytes / (4 << 20)
 )
 
+const mostShares = 8
+
+// runsAtOnce is set by commands that make several runs side by side.
+var runsAtOnce atomic.Int64
+
 // paceCollector sets the next collection's goal after each one, unless the user has.
 func paceCollector() {
-	if os.Getenv("GOGC") != "" {
+	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
 	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(sample)
 	live := max(1, int64(sample[0].Value.Uint64()))
-	headroom := max(leastHeadroomBytes, live/2, min(2*live, comfortableBytes-live))
-	debug.SetGCPercent(int(min(mostPercent, 100*headroom/live)))
+	// Each collection marks every run that is going on, so each gets its own share.
+	least := leastHeadroomBytes * min(mostShares, max(1, runsAtOnce.Load()))
+	headroom := max(least, live/2, min(2*live, comfortableBytes-live))
+	debug.SetGCPercent(int(min(mostPercent*least/leastHeadroomBytes, 100*headroom/live)))
+	// With every core busy the next call can be late, and the percentage far too high by then.
+	debug.SetMemoryLimit(live + 3*headroom/2 + leastHeadroomBytes/2)
 	runtime.AddCleanup(new([64]byte), func(struct{}) { paceCollector() }, struct{}{})
 }

@@ -57,15 +57,21 @@ func (b *bench) scenario(name, text string, flags ...string) (cost, *record.Repo
 	return spent, report, json.Unmarshal(spent.stdout, report)
 }
 
-// simulate measures a whole process of the binary. A short one is repeated, and
-// the median is taken.
+// simulate measures a whole process of the binary.
 func (b *bench) simulate(args ...string) (cost, error) {
+	return median(func() (cost, error) {
+		command := exec.Command(b.binary, args...)
+		command.Env = append(os.Environ(), b.environment...)
+		return process(command)
+	})
+}
+
+// median repeats a short measurement, as one alone is noisy.
+func median(measure func() (cost, error)) (cost, error) {
 	const mostRepeats, enough = 5, 3 * time.Second
 	var costs []cost
 	for total := time.Duration(0); len(costs) < mostRepeats && total < enough; {
-		command := exec.Command(b.binary, args...)
-		command.Env = append(os.Environ(), b.environment...)
-		spent, err := process(command)
+		spent, err := measure()
 		if err != nil {
 			return spent, err
 		}
@@ -92,17 +98,20 @@ func process(cmd *exec.Cmd) (cost, error) {
 	return spent, nil
 }
 
-// inProcess measures the CPU that work takes in this process.
+// inProcess measures the CPU that work takes in this process. It may repeat work.
 func inProcess(work func() error) (time.Duration, error) {
 	used := func() time.Duration {
 		var usage syscall.Rusage
 		_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // cannot fail with these arguments
 		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 	}
-	runtime.GC()
-	before := used()
-	err := work()
-	return used() - before, err
+	spent, err := median(func() (cost, error) {
+		runtime.GC()
+		before := used()
+		err := work()
+		return cost{cpu: used() - before}, err
+	})
+	return spent.cpu, err
 }
 
 // atMost reports the ratio of two times against a ceiling.

@@ -5,9 +5,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/fleetsim/fleetsim/sim/record"
 )
+
+// UTF8 follows a byte-order mark, which an editor or PowerShell may add to a stored result.
+func UTF8(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
 
 // CheckVersion refuses a stored report or baseline that is not JSON, or that a
 // newer release wrote.

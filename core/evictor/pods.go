@@ -101,10 +101,6 @@ func (x *residents) homeOn(node string) *home {
 	return h
 }
 
-func keyOf(pod *corev1.Pod) types.NamespacedName {
-	return types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}
-}
-
 func isRunning(pod *corev1.Pod) bool { return pod != nil && pod.Status.Phase == corev1.PodRunning }
 
 func (x *residents) workloadOf(pod *corev1.Pod) *workload {
@@ -128,20 +124,20 @@ func (e *evictor) seePod(old, current *corev1.Pod) {
 	x, now := &e.pods, e.env.Clock.Now()
 	switch was, is := isRunning(old), isRunning(current); {
 	case is && was:
-		x.update(x.byKey[keyOf(current)].card(), current)
+		x.update(x.byKey[podkind.Key(current)].card(), current)
 	case is:
 		if w := x.add(current).workload; w != nil && len(w.awaited) > 0 {
 			w.awaited[0].replace(e.nodes.Get(current.Spec.NodeName), now)
 		}
 	case was:
-		if r := x.remove(keyOf(old)); r.evicted != nil {
+		if r := x.remove(podkind.Key(old)); r.evicted != nil {
 			r.evicted.stoppedAt = now
 		}
 	}
 }
 
 func (x *residents) add(pod *corev1.Pod) *card {
-	key, h := keyOf(pod), x.homeOn(pod.Spec.NodeName)
+	key, h := podkind.Key(pod), x.homeOn(pod.Spec.NodeName)
 	r := &resident{home: h}
 	x.byKey[key], h.cards = r, append(h.cards, card{resident: r, key: key})
 	c := &h.cards[len(h.cards)-1]

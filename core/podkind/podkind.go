@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/component-helpers/storage/ephemeral"
 )
 
@@ -71,4 +72,9 @@ func Claims(pod *corev1.Pod) iter.Seq2[string, bool] {
 			}
 		}
 	}
+}
+
+// Key is the pod's namespace and name.
+func Key(pod *corev1.Pod) types.NamespacedName {
+	return types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}
 }

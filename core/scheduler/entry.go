@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"container/list"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/fleetsim/fleetsim/core/control"
 	"github.com/fleetsim/fleetsim/core/scheduler/internal/placement"
 )
@@ -60,10 +57,6 @@ func (e *entry) troubled() *trouble {
 		e.trouble = &trouble{}
 	}
 	return e.trouble
-}
-
-func keyOf(pod *corev1.Pod) types.NamespacedName {
-	return types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}
 }
 
 // byUrgency is a heap: priority, then age.

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/core/scheduler/internal/placement"
 )
 
@@ -87,7 +88,7 @@ func (p *plugin) filterSet(ctx context.Context, attempt Attempt, kept *placement
 	reason := "node(s) were refused by " + p.Name
 	if err := p.FilterSet(ctx, attempt, nodes{kept}); err != nil {
 		if _, soon := errors.AsType[NotYet](err); soon && attempt.Purpose == ForBinding {
-			if e := p.scheduler.pods[keyOf(attempt.Pod)]; e != nil {
+			if e := p.scheduler.pods[podkind.Key(attempt.Pod)]; e != nil {
 				e.troubled().postponed = true
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/core/scheduler/internal/placement"
 )
 
@@ -46,7 +47,7 @@ func (s *Scheduler) preempt(ctx context.Context, e *entry, victims placement.Vic
 	}
 	if n := s.cluster.Node(victims.Node); n != nil {
 		for _, nominee := range slices.Clone(n.Nominees()) {
-			if loser := s.pods[keyOf(nominee.Object())]; loser != nil && loser.priority < e.priority {
+			if loser := s.pods[podkind.Key(nominee.Object())]; loser != nil && loser.priority < e.priority {
 				s.nominate(loser, "")
 				s.queue.retry(loser)
 			}
@@ -62,7 +63,7 @@ func (s *Scheduler) evict(ctx context.Context, e *entry, victim *placement.Pod, 
 	}
 	err := s.writeStatus(ctx, pod, pod.Status.NominatedNodeName, corev1.PodCondition{
 		Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: corev1.PodReasonPreemptionByScheduler,
-		Message: fmt.Sprintf("%s: preempting to accommodate a higher priority pod, %s", preemptor.Spec.SchedulerName, keyOf(preemptor)),
+		Message: fmt.Sprintf("%s: preempting to accommodate a higher priority pod, %s", preemptor.Spec.SchedulerName, podkind.Key(preemptor)),
 	})
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/core/scheduler/internal/placement"
 )
 
@@ -90,10 +91,10 @@ func (t *trial) keepNode(name string) {
 }
 
 func (t *trial) RemovePod(pod *corev1.Pod) {
-	if placed := t.placed[keyOf(pod)]; placed != nil {
+	if placed := t.placed[podkind.Key(pod)]; placed != nil {
 		t.unplace(placed)
 	}
-	if e := t.scheduler.pods[keyOf(pod)]; e != nil {
+	if e := t.scheduler.pods[podkind.Key(pod)]; e != nil {
 		t.unplace(&e.Pod)
 		if node := e.Nominated(); node != "" {
 			t.cluster.Nominate(&e.Pod, "")
@@ -122,7 +123,7 @@ func (t *trial) Assign(pod *corev1.Pod, node string) {
 }
 
 func (t *trial) assign(pod *placement.Pod, node string) {
-	key := keyOf(pod.Object())
+	key := podkind.Key(pod.Object())
 	earlier := t.placed[key]
 	t.cluster.Place(pod, node)
 	if key.Name != "" {

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fleetsim/fleetsim/core/control"
+	"github.com/fleetsim/fleetsim/core/podkind"
 )
 
 func (s *Scheduler) watch(ctx context.Context) error {
@@ -95,7 +96,7 @@ func (s *Scheduler) onNode(key types.NamespacedName, old, node *corev1.Node) {
 	}
 	if n := s.cluster.Node(key.Name); n != nil {
 		for pod := range n.Pods() {
-			s.pods[keyOf(pod)].notifyOfClaims()
+			s.pods[podkind.Key(pod)].notifyOfClaims()
 		}
 	}
 	s.cluster.RemoveNode(key.Name)

@@ -13,9 +13,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/fleetsim/fleetsim/reports"
 	"github.com/fleetsim/fleetsim/reports/output"
 	"github.com/fleetsim/fleetsim/sim/record"
@@ -59,9 +56,8 @@ func (f Folder) Update(label string, report *record.Report) error {
 	}}.Write(content.Bytes())
 }
 
-// parse follows a byte-order mark, which an editor may add in trimming the file.
 func parse(file string, content []byte) (*baseline, error) {
-	content, err := io.ReadAll(transform.NewReader(bytes.NewReader(content), unicode.BOMOverride(transform.Nop)))
+	content, err := io.ReadAll(reports.UTF8(bytes.NewReader(content)))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}

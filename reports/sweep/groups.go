@@ -130,8 +130,7 @@ func (g *Group) add(run record.SweepRun, values map[string]record.Value, figures
 func (r *Result) compare() {
 	firsts := map[string]*Group{}
 	for _, g := range r.Groups {
-		matrix := maps.Clone(g.Values)
-		maps.DeleteFunc(matrix, func(path string, _ record.Value) bool { return slices.Contains(r.journal.Sweep.Varied, path) })
+		matrix := r.journal.Sweep.MatrixEntry(g.Values)
 		first := firsts[record.Settings(matrix)]
 		if g.Means = map[string]Estimate{}; first == nil {
 			firsts[record.Settings(matrix)] = g

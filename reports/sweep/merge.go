@@ -10,9 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/fleetsim/fleetsim/reports"
 	"github.com/fleetsim/fleetsim/sim/record"
 )
 
@@ -54,7 +52,7 @@ func (m *merger) read(path string) error {
 	}
 	defer file.Close()
 	var shard *record.Sweep
-	for parts := json.NewDecoder(transform.NewReader(file, unicode.BOMOverride(transform.Nop))); ; {
+	for parts := json.NewDecoder(reports.UTF8(file)); ; {
 		var p part
 		err := parts.Decode(&p)
 		if shard != nil && (errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)) {

@@ -1,5 +1,10 @@
 package record
 
+import (
+	"maps"
+	"slices"
+)
+
 // Sweep describes a set of runs, which are numbered by combination, then matrix
 // entry, then seed.
 type Sweep struct {
@@ -20,6 +25,13 @@ type Sweep struct {
 // Holds tells whether a run belongs to the shard.
 func (s Sweep) Holds(index int) bool {
 	return index >= 0 && index < s.Runs && index%s.Shards == s.Shard
+}
+
+// MatrixEntry is a run's values less those that were varied.
+func (s Sweep) MatrixEntry(values map[string]Value) map[string]Value {
+	entry := maps.Clone(values)
+	maps.DeleteFunc(entry, func(path string, _ Value) bool { return slices.Contains(s.Varied, path) })
+	return entry
 }
 
 // SweepRun is what a sweep keeps of one run.

@@ -161,8 +161,7 @@ func (s *sizing) answer(ctx context.Context) (*record.Sizing, error) {
 		if err != nil {
 			return nil, err
 		}
-		matrix := maps.Clone(run.Values)
-		maps.DeleteFunc(matrix, func(path string, _ record.Value) bool { return slices.Contains(s.varied(), path) })
+		matrix := s.Describe().MatrixEntry(run.Values)
 		candidate := record.Candidate{Values: s.trials[number].Values, Failure: fmt.Sprintf("with %s: %s", describe(matrix, run.Seed), run.Failed[0])}
 		figure, err := s.figure(run)
 		if err == nil {

@@ -20,7 +20,7 @@ const (
 
 const mostShares = 8
 
-// runsAtOnce is set by commands that make several runs side by side.
+// runsAtOnce is set by sweep and size to their number of workers.
 var runsAtOnce atomic.Int64
 
 // paceCollector sets the next collection's goal after each one, unless the user has.

@@ -59,11 +59,13 @@ func (b *bench) scenario(name, text string, flags ...string) (cost, *record.Repo
 
 // simulate measures a whole process of the binary.
 func (b *bench) simulate(args ...string) (cost, error) {
-	return median(func() (cost, error) {
-		command := exec.Command(b.binary, args...)
-		command.Env = append(os.Environ(), b.environment...)
-		return process(command)
-	})
+	return median(func() (cost, error) { return process(b.command(args...)) })
+}
+
+func (b *bench) command(args ...string) *exec.Cmd {
+	command := exec.Command(b.binary, args...)
+	command.Env = append(os.Environ(), b.environment...)
+	return command
 }
 
 // median repeats a short measurement, as one alone is noisy.

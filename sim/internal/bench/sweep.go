@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
-	"os/exec"
 	"time"
 
 	"github.com/fleetsim/fleetsim/sim/batch"
@@ -38,9 +36,7 @@ func benchSweep(b *bench) error {
 	b.atLeast("wall time of 40 runs, one core over two", one.wall, two.wall, 1.7)
 	start := time.Now()
 	if err := batch.Parallel(context.Background(), 2, 2, func(context.Context, int) error {
-		half := exec.Command(b.binary, arguments(5, 1)...)
-		half.Env = append(os.Environ(), b.environment...)
-		return half.Run()
+		return b.command(arguments(5, 1)...).Run()
 	}); err != nil {
 		return err
 	}

@@ -22,11 +22,16 @@ func AmountOf(name corev1.ResourceName, quantity resource.Quantity) int64 {
 }
 
 // Cache remembers recent templates. The zero value is ready.
-type Cache struct{ known map[template]requested }
+type Cache struct {
+	known map[template]*requested
+	// latest is asked for again by each observer of a write.
+	latest *requested
+}
 
 type requested struct {
-	all     Amounts
-	compute load.Amounts
+	template   template
+	all, other Amounts
+	compute    load.Amounts
 }
 
 // template identifies a spec by the parts that replicas share.
@@ -44,23 +49,42 @@ func (c *Cache) Of(pod *corev1.Pod) Amounts { return c.find(pod).all }
 // Compute returns the CPU and memory that the pod requests.
 func (c *Cache) Compute(pod *corev1.Pod) load.Amounts { return c.find(pod).compute }
 
-func (c *Cache) find(pod *corev1.Pod) requested {
+// Other returns what else it requests, which mostly is nothing.
+func (c *Cache) Other(pod *corev1.Pod) Amounts { return c.find(pod).other }
+
+func (c *Cache) find(pod *corev1.Pod) *requested {
 	key := template{first(pod.Spec.Containers), first(pod.Spec.InitContainers), pod.Spec.Resources, len(pod.Spec.Overhead)}
-	if known, ok := c.known[key]; ok {
-		return known
+	if c.latest != nil && c.latest.template == key {
+		return c.latest
+	}
+	if c.latest = c.known[key]; c.latest != nil {
+		return c.latest
 	}
 	if c.known == nil || len(c.known) >= mostTemplates {
-		c.known = map[template]requested{}
+		c.known = map[template]*requested{}
 	}
-	amounts := Amounts{}
+	found := &requested{template: key, all: Amounts{}}
 	for name, quantity := range helpers.PodRequests(pod, helpers.PodResourcesOptions{}) {
-		if amount := AmountOf(name, quantity); amount > 0 {
-			amounts[name] = amount
-		}
+		found.add(name, AmountOf(name, quantity))
 	}
-	found := requested{amounts, load.Amounts{amounts[corev1.ResourceCPU], amounts[corev1.ResourceMemory]}}
-	c.known[key] = found
+	c.known[key], c.latest = found, found
 	return found
+}
+
+func (r *requested) add(name corev1.ResourceName, amount int64) {
+	if amount <= 0 {
+		return
+	}
+	switch r.all[name] = amount; {
+	case name == corev1.ResourceCPU:
+		r.compute[load.CPU] = amount
+	case name == corev1.ResourceMemory:
+		r.compute[load.Memory] = amount
+	case r.other == nil:
+		r.other = Amounts{name: amount}
+	default:
+		r.other[name] = amount
+	}
 }
 
 func first(containers []corev1.Container) *corev1.Container {

@@ -2,6 +2,7 @@ package kube_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -46,7 +47,7 @@ func TestLargeScaleDownEmptiesCrowdedNodesFirst(t *testing.T) {
 		change(r, d, func(d *appsv1.Deployment) { d.Spec.Replicas = &replicas })
 		r.run(time.Minute)
 		assert.EqualValues(t, replicas, r.count(serving))
-		assert.Len(t, store.PodsOn(r.pods, "a-3"), 20)
+		assert.Len(t, slices.Collect(store.PodsOn(r.pods, "a-3")), 20)
 	}
 }
 

@@ -51,33 +51,39 @@ func checkPreconditions(kind *store.Kind, stored store.Object, wanted *metav1.Pr
 }
 
 func (s *Server) terminate(kind *store.Kind, old store.Object, options metav1.DeleteOptions) error {
-	since, grace := s.store.Timestamp().Time, gracePeriod(old, options.GracePeriodSeconds)
-	finalizers := withPropagation(old.GetFinalizers(), options)
-	deadline := old.GetDeletionTimestamp()
-	if deadline != nil {
-		// A later request can only shorten the grace period, which still counts from the first.
-		earlier := ptr.Deref(old.GetDeletionGracePeriodSeconds(), 0)
-		if earlier > 0 && (options.GracePeriodSeconds == nil || *options.GracePeriodSeconds >= earlier) {
-			return nil
-		}
-		if earlier == 0 && len(finalizers) > 0 && slices.Equal(finalizers, old.GetFinalizers()) {
-			return nil
-		}
-		since, grace = deadline.Add(-time.Duration(earlier)*time.Second), min(grace, earlier)
+	marked := store.ShallowCopy(old)
+	if !s.markDeleted(marked, options) {
+		return nil
 	}
 	// Watchers see a pod marked before it goes, even with no grace period.
-	if _, pod := old.(*corev1.Pod); !pod && len(finalizers) == 0 {
+	if _, pod := old.(*corev1.Pod); !pod && len(marked.GetFinalizers()) == 0 {
 		kind.Remove(store.KeyOf(old))
 		return nil
 	}
-	marked := store.ShallowCopy(old)
-	marked.SetFinalizers(finalizers)
-	marked.SetDeletionTimestamp(&metav1.Time{Time: since.Add(time.Duration(grace) * time.Second)})
-	marked.SetDeletionGracePeriodSeconds(&grace)
-	if deadline == nil && old.GetGeneration() > 0 {
-		marked.SetGeneration(old.GetGeneration() + 1)
-	}
 	return kind.Update(marked)
+}
+
+// markDeleted changes a copy of a stored object, unless an earlier deletion stands.
+func (s *Server) markDeleted(obj store.Object, options metav1.DeleteOptions) (changed bool) {
+	since, grace := s.store.Timestamp().Time, gracePeriod(obj, options.GracePeriodSeconds)
+	finalizers := withPropagation(obj.GetFinalizers(), options)
+	if deadline := obj.GetDeletionTimestamp(); deadline != nil {
+		// A later request can only shorten the grace period, which still counts from the first.
+		earlier := ptr.Deref(obj.GetDeletionGracePeriodSeconds(), 0)
+		if earlier > 0 && (options.GracePeriodSeconds == nil || *options.GracePeriodSeconds >= earlier) {
+			return false
+		}
+		if earlier == 0 && len(finalizers) > 0 && slices.Equal(finalizers, obj.GetFinalizers()) {
+			return false
+		}
+		since, grace = deadline.Add(-time.Duration(earlier)*time.Second), min(grace, earlier)
+	} else if obj.GetGeneration() > 0 {
+		obj.SetGeneration(obj.GetGeneration() + 1)
+	}
+	obj.SetFinalizers(finalizers)
+	obj.SetDeletionTimestamp(&metav1.Time{Time: since.Add(time.Duration(grace) * time.Second)})
+	obj.SetDeletionGracePeriodSeconds(&grace)
+	return true
 }
 
 // gracePeriod is in seconds. Only a pod that a kubelet may be running has one.

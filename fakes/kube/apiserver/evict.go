@@ -31,15 +31,18 @@ func (s *Server) Evict(pod *corev1.Pod, options metav1.DeleteOptions) error {
 	if err := s.chargeBudget(stored); err != nil || s.dryRun {
 		return err
 	}
+	return s.Disrupt(stored, podstate.Disruption("EvictionByEvictionAPI", "Eviction API: evicting"), options)
+}
+
+// Disrupt deletes the latest version of a pod, with a condition that says why.
+// Kubernetes makes two writes of that, which a watcher may see as one.
+func (s *Server) Disrupt(stored *corev1.Pod, why corev1.PodCondition, options metav1.DeleteOptions) error {
 	marked := *stored
-	podstate.SetConditions(&marked, s.store.Timestamp(), podstate.Disruption("EvictionByEvictionAPI", "Eviction API: evicting"))
-	if stored.DeletionTimestamp != nil && same(&marked.Status, &stored.Status) {
-		return s.terminate(s.pods.Kind, stored, options)
+	podstate.SetConditions(&marked, s.store.Timestamp(), why)
+	if deleted := s.markDeleted(&marked, options); !deleted && same(&marked.Status, &stored.Status) {
+		return nil
 	}
-	if err := s.pods.Update(&marked); err != nil {
-		return err
-	}
-	return s.terminate(s.pods.Kind, &marked, options)
+	return s.pods.Update(&marked)
 }
 
 func (s *Server) chargeBudget(pod *corev1.Pod) error {

@@ -15,7 +15,6 @@ import (
 	"github.com/fleetsim/fleetsim/core/control"
 	"github.com/fleetsim/fleetsim/core/selectors"
 	"github.com/fleetsim/fleetsim/fakes/kube/apiserver"
-	"github.com/fleetsim/fleetsim/fakes/kube/internal/selection"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 	"github.com/fleetsim/fleetsim/fakes/metrics"
 )
@@ -117,7 +116,7 @@ func (c *controller) seePod(old, current store.Object) {
 			c.byKey[key].listed = false
 		}
 	}
-	if relist(cmp.Or(current, old)); old != nil && current != nil && !selection.SameLabels(old.GetLabels(), current.GetLabels()) {
+	if relist(cmp.Or(current, old)); old != nil && current != nil && !store.SameLabels(old.GetLabels(), current.GetLabels()) {
 		relist(old)
 	}
 }

@@ -16,11 +16,11 @@ const (
 // addresses hands out pod IPs in turn, passing over those that pods still hold.
 type addresses struct {
 	network, last uint32
-	taken         map[uint32]struct{}
+	taken         []bool // by offset
 }
 
 func newAddresses(network int) addresses {
-	return addresses{network: firstNetwork + uint32(network)*networkSize, taken: map[uint32]struct{}{}}
+	return addresses{network: firstNetwork + uint32(network)*networkSize}
 }
 
 func (a *addresses) see(old, pod *corev1.Pod) {
@@ -28,10 +28,11 @@ func (a *addresses) see(old, pod *corev1.Pod) {
 		return
 	}
 	if offset, ok := a.offsetOf(old); ok {
-		delete(a.taken, offset)
+		a.taken[offset] = false
 	}
 	if offset, ok := a.offsetOf(pod); ok {
-		a.taken[offset] = struct{}{}
+		a.taken = append(a.taken, make([]bool, max(0, int(offset)+1-len(a.taken)))...)
+		a.taken[offset] = true
 	}
 }
 
@@ -70,7 +71,7 @@ func (a *addresses) assign(pod *corev1.Pod, node *corev1.Node) {
 func (a *addresses) next() string {
 	for range networkSize {
 		a.last = (a.last + 1) % networkSize
-		if _, taken := a.taken[a.last]; !taken && a.last != 0 {
+		if free := int(a.last) >= len(a.taken) || !a.taken[a.last]; free && a.last != 0 {
 			break
 		}
 	}

@@ -70,6 +70,7 @@ const (
 // worker follows one bound pod.
 type worker struct {
 	pod     *corev1.Pod // nil once it is gone
+	mark    store.Bookmark
 	machine *machine
 	stage   stage
 	// unchecked is set if the pod named its node itself, or a scheduler may have misjudged the node.
@@ -121,14 +122,16 @@ func (k *Kubelet) seePod(old, pod *corev1.Pod) {
 			w = k.newWorker(pod, old == nil)
 			k.workers.Set(pod, w)
 		}
-		w.pod = pod
-		k.podQueue.Add(w)
+		// A machine that is off looks at all its pods when it comes on.
+		if w.pod = pod; !w.machine.off {
+			k.podQueue.Add(w)
+		}
 	}
 }
 
 // newWorker is told whether the pod came with its node's name in it.
 func (k *Kubelet) newWorker(pod *corev1.Pod, direct bool) *worker {
-	w := &worker{machine: k.machine(pod.Spec.NodeName), since: k.loop.Elapsed()}
+	w := &worker{mark: k.pods.Bookmark(pod), machine: k.machine(pod.Spec.NodeName), since: k.loop.Elapsed()}
 	w.dumped = direct && (pod.Status.Phase == corev1.PodRunning || len(pod.Status.Conditions) > 0)
 	w.unchecked = !w.dumped && (direct || w.machine.misjudged)
 	if direct && !k.loop.Settling() && !podkind.Static(pod) {
@@ -140,6 +143,7 @@ func (k *Kubelet) newWorker(pod *corev1.Pod, direct bool) *worker {
 // write changes the worker's pod without waking the worker.
 func (k *Kubelet) write(w *worker, change func(*corev1.Pod)) {
 	k.writing = w
+	k.pods.TurnTo(w.mark)
 	k.pods.Edit(w.pod, change)
 	k.writing = nil
 }

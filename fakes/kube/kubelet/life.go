@@ -153,6 +153,7 @@ func (k *Kubelet) confirmDeletion(w *worker) {
 	switch {
 	case w.pod == nil || w.pod.DeletionTimestamp == nil:
 	case len(w.pod.Finalizers) == 0:
+		k.pods.TurnTo(w.mark)
 		k.pods.Remove(store.KeyOf(w.pod))
 	case graceOf(w.pod) > 0:
 		k.write(w, func(pod *corev1.Pod) { pod.DeletionGracePeriodSeconds = new(int64) })

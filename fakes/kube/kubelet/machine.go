@@ -140,7 +140,7 @@ func (k *Kubelet) reportNode(m *machine, conditions ...corev1.NodeCondition) {
 
 func (k *Kubelet) workersOn(m *machine) []*worker {
 	var workers []*worker
-	for _, pod := range store.PodsOn(k.pods, m.name) {
+	for pod := range store.PodsOn(k.pods, m.name) {
 		workers = append(workers, k.workers.Get(pod))
 	}
 	return workers

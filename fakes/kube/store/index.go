@@ -3,8 +3,6 @@ package store
 import (
 	"maps"
 	"slices"
-
-	corev1 "k8s.io/api/core/v1"
 )
 
 // Index finds the objects that have a value. It costs nothing until first read.
@@ -12,7 +10,9 @@ type Index struct {
 	kind   *Kind
 	name   string
 	values func(obj Object) []string
-	rows   map[string]map[*row]struct{}
+	// kept, unless nil, tells cheaply that a write has left the values alone.
+	kept func(old, current Object) bool
+	rows map[string]map[*row]struct{}
 }
 
 // Index returns the index of that name, which the first caller defines.
@@ -29,28 +29,36 @@ func (k *Kind) Index(name string, values func(obj Object) []string) *Index {
 
 // ByNamespace indexes objects by their namespace.
 func (k *Kind) ByNamespace() *Index {
-	return k.Index("namespace", func(obj Object) []string { return []string{obj.GetNamespace()} })
+	index := k.Index("namespace", func(obj Object) []string { return []string{obj.GetNamespace()} })
+	index.kept = func(_, _ Object) bool { return true }
+	return index
 }
 
 // ByLabel indexes objects by their value for one label.
 func (k *Kind) ByLabel(key string) *Index {
-	return k.Index("label "+key, func(obj Object) []string {
+	index := k.Index("label "+key, func(obj Object) []string {
 		if value, ok := obj.GetLabels()[key]; ok {
 			return []string{value}
 		}
 		return nil
 	})
+	index.kept = func(old, current Object) bool { return SameLabels(old.GetLabels(), current.GetLabels()) }
+	return index
 }
 
 // ByOwner indexes objects by the UIDs of their owners.
 func (k *Kind) ByOwner() *Index {
-	return k.Index("owner", func(obj Object) []string {
+	index := k.Index("owner", func(obj Object) []string {
 		var uids []string
 		for _, owner := range obj.GetOwnerReferences() {
 			uids = append(uids, string(owner.UID))
 		}
 		return uids
 	})
+	index.kept = func(old, current Object) bool {
+		return SameList(old.GetOwnerReferences(), current.GetOwnerReferences())
+	}
+	return index
 }
 
 // List returns the objects that have the value, by key.
@@ -72,7 +80,7 @@ func (x *Index) built() map[string]map[*row]struct{} {
 }
 
 func (x *Index) move(r *row, old, current Object) {
-	if x.rows == nil {
+	if x.rows == nil || x.kept != nil && old != nil && current != nil && x.kept(old, current) {
 		return
 	}
 	var before, after []string
@@ -96,12 +104,4 @@ func (x *Index) move(r *row, old, current Object) {
 		}
 		x.rows[value][r] = struct{}{}
 	}
-}
-
-// PodsOn lists the pods that are bound to a node, by key.
-func PodsOn(pods Table[*corev1.Pod], node string) []*corev1.Pod {
-	return Typed[*corev1.Pod](pods.Index("spec.nodeName", func(obj Object) []string {
-		pod, _ := obj.(*corev1.Pod)
-		return []string{pod.Spec.NodeName}
-	}).List(node))
 }

@@ -36,6 +36,10 @@ type Kind struct {
 	observers []func(old, current Object)
 	watches   []*watch
 
+	// recent is the row last used. One step tends to read, write and annotate one
+	// object, and a look-up in a large table misses the processor's caches.
+	recent     *row
+	byNode     map[string]*nodeRows
 	noteTakers int
 	written    written
 }
@@ -45,6 +49,29 @@ type row struct {
 	object Object
 	writes writeCount
 	notes  []any
+	// room holds the notes of a pod, so that they lie beside its key.
+	room [4]any
+}
+
+func (k *Kind) find(key Key) *row {
+	if r := k.recent; r != nil && r.key.Name == key.Name && r.key.Namespace == key.Namespace {
+		return r
+	}
+	k.recent = k.rows[key]
+	return k.recent
+}
+
+// Bookmark is where an object is kept. The zero value marks nothing.
+type Bookmark struct{ row *row }
+
+// Bookmark marks an object for as long as it is stored.
+func (k *Kind) Bookmark(obj Object) Bookmark { return Bookmark{k.rowOf(obj)} }
+
+// TurnTo spares the next use of a marked object its look-up, and changes no result.
+func (k *Kind) TurnTo(mark Bookmark) {
+	if mark.row != nil && mark.row.object != nil {
+		k.recent = mark.row
+	}
 }
 
 func newKind(s *Store, gvk schema.GroupVersionKind) *Kind {
@@ -60,7 +87,7 @@ func (k *Kind) Revision() uint64 { return k.revision }
 
 // Get returns the object, or nil.
 func (k *Kind) Get(key Key) Object {
-	if r, ok := k.rows[key]; ok {
+	if r := k.find(key); r != nil {
 		return r.object
 	}
 	return nil
@@ -71,8 +98,12 @@ func (k *Kind) List() []Object {
 	return sortedObjects(slices.AppendSeq(make([]*row, 0, len(k.rows)), maps.Values(k.rows)))
 }
 
-func sortedObjects(rows []*row) []Object {
+func sortRows(rows []*row) {
 	slices.SortFunc(rows, func(a, b *row) int { return CompareKeys(a.key, b.key) })
+}
+
+func sortedObjects(rows []*row) []Object {
+	sortRows(rows)
 	objects := make([]Object, len(rows))
 	for i, r := range rows {
 		objects[i] = r.object

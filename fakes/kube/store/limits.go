@@ -41,28 +41,29 @@ func (s *Store) countObject() error {
 }
 
 type writeCount struct {
-	second  int64
-	count   int
-	writers []string
+	second, count int32
+	// writers is kept only near the limit.
+	writers *[]string
 }
 
 func (k *Kind) countWrite(r *row) error {
 	limit, writer := k.store.Limits.WritesPerSecond, k.store.kernel.Running()
-	if second := int64(k.store.kernel.Elapsed() / time.Second); second != r.writes.second {
+	if second := int32(k.store.kernel.Elapsed() / time.Second); second != r.writes.second {
 		r.writes = writeCount{second: second}
 	}
 	if writer != "" {
 		r.writes.count++
 	}
-	if limit == 0 || r.writes.count <= limit/2 {
+	if limit == 0 || int(r.writes.count) <= limit/2 {
 		return nil
 	}
-	if writer = cmp.Or(writer, "Kubernetes' own controllers"); !slices.Contains(r.writes.writers, writer) {
-		r.writes.writers = append(r.writes.writers, writer)
+	writers := cmp.Or(r.writes.writers, new([]string))
+	if writer = cmp.Or(writer, "Kubernetes' own controllers"); !slices.Contains(*writers, writer) {
+		*writers, r.writes.writers = append(*writers, writer), writers
 	}
-	if r.writes.count <= limit {
+	if int(r.writes.count) <= limit {
 		return nil
 	}
 	return k.store.overrun("%s %s was written more than %d times in one second by %s; stop the loop, or raise limits.writesPerSecond",
-		k.GVK.Kind, strings.TrimPrefix(r.key.String(), "/"), limit, strings.Join(slices.Sorted(slices.Values(r.writes.writers)), " and "))
+		k.GVK.Kind, strings.TrimPrefix(r.key.String(), "/"), limit, strings.Join(slices.Sorted(slices.Values(*writers)), " and "))
 }

@@ -1,7 +1,5 @@
 package store
 
-import "k8s.io/apimachinery/pkg/types"
-
 // Notes keeps what one observer knows of each object of a kind, for as long as the
 // object is stored. It stands for a map by UID, whose look-ups would be a large
 // part of every write: the notes on the object being written are at hand.
@@ -13,7 +11,7 @@ type Notes[T any] struct {
 // written is the object that observers are being told of. It may have left its table.
 type written struct {
 	row *row
-	uid types.UID
+	old Object
 }
 
 // NewNotes returns notes on none of a kind's objects.
@@ -45,11 +43,15 @@ func (n Notes[T]) Set(obj Object, note *T) {
 }
 
 func (k *Kind) rowOf(obj Object) *row {
-	key, uid := KeyOf(obj), obj.GetUID()
-	if w := k.written; w.row != nil && w.uid == uid && w.row.key == key {
+	w := &k.written
+	if w.row != nil && (obj == w.old || obj == w.row.object) {
 		return w.row
 	}
-	if r := k.rows[key]; r != nil && r.object.GetUID() == uid {
+	key, uid := KeyOf(obj), obj.GetUID()
+	if w.old != nil && w.row.key == key && w.old.GetUID() == uid {
+		return w.row
+	}
+	if r := k.find(key); r != nil && r.object.GetUID() == uid {
 		return r
 	}
 	return nil

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"strconv"
@@ -49,7 +48,7 @@ func (k *Kind) Create(obj Object) error {
 		return err
 	}
 	r := &row{key: key}
-	k.rows[key] = r
+	r.notes, k.rows[key], k.recent = r.room[:], r, r
 	k.commit(r, obj)
 	return nil
 }
@@ -82,8 +81,8 @@ var ErrStale = errors.New("the object has been modified; please apply your chang
 // afterwards. A resourceVersion that is set must be the stored one. An object
 // that is being deleted goes once it has no finalizer and no grace period.
 func (k *Kind) Update(obj Object) error {
-	r, ok := k.rows[KeyOf(obj)]
-	if !ok {
+	r := k.find(KeyOf(obj))
+	if r == nil {
 		return apierrors.NewNotFound(k.Resource, obj.GetName())
 	}
 	if obj == r.object {
@@ -116,13 +115,14 @@ func Finalized(obj Object) bool {
 
 // Remove drops an object at once, finalizers or not, and tells whether it was there.
 func (k *Kind) Remove(key Key) bool {
-	r, ok := k.rows[key]
-	if ok {
-		delete(k.rows, key)
-		k.store.objects--
-		k.commit(r, nil)
+	r := k.find(key)
+	if r == nil {
+		return false
 	}
-	return ok
+	delete(k.rows, key)
+	k.store.objects, k.recent = k.store.objects-1, nil
+	k.commit(r, nil)
+	return true
 }
 
 func (k *Kind) commit(r *row, current Object) {
@@ -136,7 +136,10 @@ func (k *Kind) commit(r *row, current Object) {
 	for _, index := range k.indexes {
 		index.move(r, old, current)
 	}
-	k.written = written{r, cmp.Or(current, old).GetUID()}
+	if k.byNode != nil {
+		k.moveOnNode(r, old, current)
+	}
+	k.written = written{r, old}
 	k.announce(old, current)
 	k.written = written{}
 }

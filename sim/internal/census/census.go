@@ -40,7 +40,7 @@ type Cluster struct {
 
 	cluster *world.Cluster
 	pods    store.Notes[podState]
-	waiting map[*podState]struct{}
+	waiting roll // pods that have no node
 	// blocked are bound pods that their kubelet cannot start.
 	blocked map[*podState]struct{}
 	nodes   map[string]*nodeState
@@ -66,7 +66,7 @@ type Cluster struct {
 
 func newCluster(cluster *world.Cluster) *Cluster {
 	c := &Cluster{
-		cluster: cluster, pods: store.NewNotes[podState](store.Of[corev1.Pod](cluster.Store).Kind), waiting: map[*podState]struct{}{}, nodes: map[string]*nodeState{},
+		cluster: cluster, pods: store.NewNotes[podState](store.Of[corev1.Pod](cluster.Store).Kind), nodes: map[string]*nodeState{},
 		blocked: map[*podState]struct{}{}, owners: map[types.UID]*owner{}, workloads: map[WorkloadID]*workload{}, named: map[string][]*workload{},
 	}
 	c.declareFigures(cluster.Figures)
@@ -105,7 +105,7 @@ func (c *Cluster) now() time.Duration { return c.cluster.World.Kernel.Elapsed() 
 
 func (c *Cluster) waitsSoFar() []time.Duration {
 	waits := make([]time.Duration, 0, len(c.waiting))
-	for p := range c.waiting {
+	for _, p := range c.waiting {
 		waits = append(waits, c.now()-p.createdAt)
 	}
 	return waits

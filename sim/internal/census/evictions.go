@@ -107,7 +107,7 @@ func (c *Cluster) noteLeaving(p *podState) {
 	c.count(e)
 	entry := record.Entry{Kind: record.PodEvicted, Reason: e.Cause, Message: disruption.Message}
 	if e.Cause != Preemption && e.Cause != MemoryPressure {
-		entry.Cause = record.Node(e.Node)
+		entry.Cause = p.node.ref
 	}
 	c.record(p, entry)
 }

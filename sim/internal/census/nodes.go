@@ -9,7 +9,8 @@ import (
 )
 
 type nodeState struct {
-	pods []*podState
+	ref  record.Ref
+	pods roll
 	// down says that the machine is off or gone, whatever its Node object says.
 	down  bool
 	blame string
@@ -18,7 +19,7 @@ type nodeState struct {
 func (c *Cluster) node(name string) *nodeState {
 	n := c.nodes[name]
 	if n == nil {
-		n = &nodeState{}
+		n = &nodeState{ref: record.Node(name)}
 		c.nodes[name] = n
 	}
 	return n
@@ -30,7 +31,7 @@ func (c *Cluster) BlameNode(name, cause string) { c.node(name).blame = cause }
 
 func (c *Cluster) enterNode(p *podState) {
 	p.node = c.node(p.pod.Spec.NodeName)
-	p.slot, p.node.pods = len(p.node.pods), append(p.node.pods, p)
+	p.node.pods.add(p)
 	requested := c.Requests.Compute(p.pod)
 	p.cpu, p.memory = requested[load.CPU], requested[load.Memory]
 	c.cpuMillis.Add(p.cpu)
@@ -38,10 +39,8 @@ func (c *Cluster) enterNode(p *podState) {
 }
 
 func (c *Cluster) leaveNode(p *podState) {
-	pods := p.node.pods
-	last := pods[len(pods)-1]
-	pods[p.slot], last.slot, pods[len(pods)-1] = last, p.slot, nil
-	p.node.pods, p.node = pods[:len(pods)-1], nil
+	p.node.pods.remove(p)
+	p.node = nil
 	c.cpuMillis.Add(-p.cpu)
 	c.memoryBytes.Add(-p.memory)
 }

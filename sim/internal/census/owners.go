@@ -91,10 +91,13 @@ func observeOwner[T any, P interface {
 			c.release(o)
 			return
 		}
+		own := measure(current)
+		if old != nil && measure(old) == own && store.SameList(old.GetOwnerReferences(), current.GetOwnerReferences()) {
+			return
+		}
 		id := topOwner(table.GVK.Kind, current)
 		o := c.owner(current.GetUID(), id)
 		c.moveOwner(o, id)
-		own := measure(current)
 		own.objects = 1
 		c.setOwn(o, own)
 	})

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleetsim/fleetsim/core/podkind"
+	"github.com/fleetsim/fleetsim/fakes/kube/store"
 	"github.com/fleetsim/fleetsim/sim/record"
 )
 
@@ -52,13 +53,24 @@ type podState struct {
 	refused   bool
 	owner     *owner
 	node      *nodeState // while the pod takes room there
-	slot      int        // its index in node.pods
+	slot      int        // its index in node.pods, or else in waiting
 	cpu       int64
 	memory    int64
 	createdAt time.Duration
 	// downSince is when it last stopped serving, or its creation.
 	downSince time.Duration
 	replaces  *Eviction
+}
+
+// roll is a set of pods. A pod is in at most one.
+type roll []*podState
+
+func (r *roll) add(p *podState) { p.slot, *r = len(*r), append(*r, p) }
+
+func (r *roll) remove(p *podState) {
+	pods, last := *r, len(*r)-1
+	pods[p.slot], pods[last].slot = pods[last], p.slot
+	pods[last], *r = nil, pods[:last]
 }
 
 func (c *Cluster) seePod(old, pod *corev1.Pod) {
@@ -80,6 +92,9 @@ func (c *Cluster) seePod(old, pod *corev1.Pod) {
 	}
 	if pod == nil {
 		c.record(p, record.Entry{Kind: record.PodDeleted})
+	}
+	if pod != nil && !store.SameList(old.OwnerReferences, pod.OwnerReferences) {
+		c.setOwner(p, metav1.GetControllerOfNoCopy(pod))
 	}
 	c.advance(p, next)
 	if pod == nil {
@@ -129,7 +144,6 @@ func (c *Cluster) noteScheduling(p *podState, old *corev1.Pod) {
 
 // advance brings every count up to date with the pod's latest version.
 func (c *Cluster) advance(p *podState, next stage) {
-	c.setOwner(p, metav1.GetControllerOfNoCopy(p.pod))
 	if next != p.stage {
 		c.countStage(p, -1)
 		p.stage = next
@@ -158,10 +172,10 @@ func (c *Cluster) countStage(p *podState, delta int64) {
 	}
 	c.addToOwner(p.owner, tally{pending: delta})
 	if delta > 0 {
-		c.waiting[p] = struct{}{}
+		c.waiting.add(p)
 		return
 	}
-	delete(c.waiting, p)
+	c.waiting.remove(p)
 	if !c.cluster.World.Kernel.Settling() {
 		c.waits.Add(c.now() - p.createdAt)
 	}
@@ -195,7 +209,7 @@ func (c *Cluster) noteStopped(p *podState) {
 	}
 	entry := record.Entry{Kind: record.PodStoppedServing}
 	if p.node.down {
-		entry.Cause = record.Node(p.pod.Spec.NodeName)
+		entry.Cause = p.node.ref
 	}
 	c.record(p, entry)
 }

@@ -51,7 +51,7 @@ func (c *Cluster) pendingGroups() []*pendingGroup {
 func (c *Cluster) groupPending() []*pendingGroup {
 	var groups []*pendingGroup
 	byReason := map[[2]string]*pendingGroup{}
-	pods := slices.AppendSeq(slices.Collect(maps.Keys(c.waiting)), maps.Keys(c.blocked))
+	pods := slices.AppendSeq(slices.Clone(c.waiting), maps.Keys(c.blocked))
 	slices.SortFunc(pods, func(a, b *podState) int {
 		return cmp.Or(cmp.Compare(a.createdAt, b.createdAt), cmp.Compare(a.ref, b.ref))
 	})

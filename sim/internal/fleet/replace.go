@@ -42,7 +42,7 @@ func (n *Node) lineage() *shape {
 		return n.cluster.shapes[group.Template()]
 	}
 	if n.shape.ancestor == nil {
-		n.shape.ancestor, n.shape.staticPods = &ancestor{n.Name, 1}, slices.DeleteFunc(store.PodsOn(n.cluster.pods(), n.Name), isNotStatic)
+		n.shape.ancestor, n.shape.staticPods = &ancestor{n.Name, 1}, slices.DeleteFunc(slices.Collect(store.PodsOn(n.cluster.pods(), n.Name)), isNotStatic)
 	}
 	return n.shape
 }

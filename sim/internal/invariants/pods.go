@@ -3,6 +3,7 @@
 package invariants
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"sync"
@@ -11,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/fleetsim/fleetsim/core/load"
 	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/core/requests"
 	"github.com/fleetsim/fleetsim/core/units"
@@ -28,30 +30,28 @@ const (
 type checker struct {
 	world    *world.World
 	pods     store.Table[*corev1.Pod]
-	nodes    store.Table[*corev1.Node]
 	requests *requests.Cache
-	used     map[string]*nodeUse
-	// goneSince is when each deleted Node went.
-	goneSince map[string]time.Duration
-	// sizes are each node's latest allocatable, and surprisedAt when its room last
-	// changed by other means than the scheduler's.
-	sizes       map[string]corev1.ResourceList
-	surprisedAt map[string]time.Duration
+	nodes    map[string]*node
 	// ignores tells whether the scheduler is configured to overlook a resource.
 	ignores func(*corev1.Pod, corev1.ResourceName) bool
 }
 
-type nodeUse struct {
-	pods    int64
-	amounts requests.Amounts
+// node is kept for each name that a Node or a pod has used.
+type node struct {
+	stored, gone, surprised bool
+	pods, mostPods          int64
+	compute, mostCompute    load.Amounts
+	// surprisedAt is when its room last changed by other means than the scheduler's.
+	surprisedAt, goneSince time.Duration
+
+	other       requests.Amounts
+	allocatable corev1.ResourceList
 }
 
 // Install must come before any object is stored.
 func Install(c *world.Cluster, cache *requests.Cache) {
 	check := &checker{
-		world: c.World, pods: store.Of[corev1.Pod](c.Store), nodes: store.Of[corev1.Node](c.Store),
-		requests: cache, used: map[string]*nodeUse{}, goneSince: map[string]time.Duration{},
-		sizes: map[string]corev1.ResourceList{}, surprisedAt: map[string]time.Duration{},
+		world: c.World, pods: store.Of[corev1.Pod](c.Store), requests: cache, nodes: map[string]*node{},
 	}
 	config := sync.OnceValues(func() (scenarios.SchedulerConfig, error) {
 		return c.Spec.Controllers.Scheduler.Load(c.World.Scenario.Limits)
@@ -61,27 +61,35 @@ func Install(c *world.Cluster, cache *requests.Cache) {
 		return err == nil && profiles.For(pod.Spec.SchedulerName).Ignores(name)
 	}
 	check.pods.Observe(check.seePod)
-	check.nodes.Observe(check.seeNode)
+	store.Of[corev1.Node](c.Store).Observe(check.seeNode)
 	c.World.AtEnd(check.findLost)
 }
 
-func (c *checker) seeNode(old, node *corev1.Node) {
-	if node == nil {
-		c.goneSince[old.Name] = c.world.Kernel.Elapsed()
-		return
+func (c *checker) node(name string) *node {
+	n := c.nodes[name]
+	if n == nil {
+		n = &node{}
+		c.nodes[name] = n
 	}
-	if old == nil {
-		delete(c.goneSince, node.Name)
-	}
-	if size, known := c.sizes[node.Name]; known && !maps.EqualFunc(size, node.Status.Allocatable, resource.Quantity.Equal) {
-		c.surprise(node.Name)
-	}
-	c.sizes[node.Name] = node.Status.Allocatable
+	return n
 }
 
-func (c *checker) surprise(node string) {
+func (c *checker) seeNode(old, object *corev1.Node) {
+	n := c.node(cmp.Or(object, old).Name)
+	if n.stored, n.gone = object != nil, object == nil; n.gone {
+		n.goneSince = c.world.Kernel.Elapsed()
+		return
+	}
+	size := object.Status.Allocatable
+	if n.allocatable != nil && !maps.EqualFunc(n.allocatable, size, resource.Quantity.Equal) {
+		c.surprise(n)
+	}
+	n.allocatable, n.mostPods, n.mostCompute = size, size.Pods().Value(), load.AmountsOf(size)
+}
+
+func (c *checker) surprise(n *node) {
 	if k := c.world.Kernel; !k.Settling() {
-		c.surprisedAt[node] = k.Elapsed()
+		n.surprised, n.surprisedAt = true, k.Elapsed()
 	}
 }
 
@@ -98,11 +106,10 @@ func (c *checker) seePod(old, pod *corev1.Pod) {
 	case was && !is:
 		c.use(old, -1)
 	case is && !was:
-		c.use(pod, +1)
-		if old != nil && c.world.Kernel.Running() == "scheduler" {
-			c.checkRoom(pod)
+		if n := c.use(pod, +1); old != nil && c.world.Kernel.Running() == "scheduler" {
+			c.checkRoom(pod, n)
 		} else {
-			c.surprise(pod.Spec.NodeName)
+			c.surprise(n)
 		}
 	}
 }
@@ -111,38 +118,43 @@ func (c *checker) cacheLag() time.Duration {
 	return c.world.Scenario.Backends.Kubernetes.CacheLag.Std()
 }
 
-func (c *checker) use(pod *corev1.Pod, sign int64) {
-	use := c.used[pod.Spec.NodeName]
-	if use == nil {
-		use = &nodeUse{amounts: requests.Amounts{}}
-		c.used[pod.Spec.NodeName] = use
+func (c *checker) use(pod *corev1.Pod, sign int64) *node {
+	n := c.node(pod.Spec.NodeName)
+	n.pods += sign
+	n.compute.Add(c.requests.Compute(pod), sign)
+	for name, amount := range c.requests.Other(pod) {
+		if n.other == nil {
+			n.other = requests.Amounts{}
+		}
+		n.other[name] += sign * amount
 	}
-	use.pods += sign
-	for name, amount := range c.requests.Of(pod) {
-		use.amounts[name] += sign * amount
-	}
+	return n
 }
 
 // checkRoom looks only at what the pod asks for: a dump may arrive overcommitted.
-func (c *checker) checkRoom(pod *corev1.Pod) {
-	node, use := c.nodes.Get("", pod.Spec.NodeName), c.used[pod.Spec.NodeName]
-	if node == nil {
+func (c *checker) checkRoom(pod *corev1.Pod, n *node) {
+	if !n.stored {
 		return // a lagging scheduler may bind to a node that has just gone
 	}
-	if at, surprised := c.surprisedAt[node.Name]; surprised && c.world.Kernel.Elapsed() <= at+c.cacheLag() {
+	if n.surprised && c.world.Kernel.Elapsed() <= n.surprisedAt+c.cacheLag() {
 		return // or miss a pod that named the node, or its new size; the kubelet then refuses the pod
 	}
 	var short []corev1.ResourceName
-	if use.pods > node.Status.Allocatable.Pods().Value() {
-		short = append(short, corev1.ResourcePods)
+	for r, amount := range c.requests.Compute(pod) {
+		if amount > 0 && n.compute[r] > n.mostCompute[r] {
+			short = append(short, corev1.ResourceName(load.Resource(r).String()))
+		}
 	}
-	for name := range c.requests.Of(pod) {
-		if use.amounts[name] > requests.AmountOf(name, node.Status.Allocatable[name]) && !c.ignores(pod, name) {
+	for name := range c.requests.Other(pod) {
+		if n.other[name] > requests.AmountOf(name, n.allocatable[name]) {
 			short = append(short, name)
 		}
 	}
+	if short = slices.DeleteFunc(short, func(name corev1.ResourceName) bool { return c.ignores(pod, name) }); n.pods > n.mostPods {
+		short = append(short, corev1.ResourcePods)
+	}
 	if len(short) > 0 {
-		c.world.Broken(noOvercommit, "pod %s took node %s past its allocatable %s", store.KeyOf(pod), node.Name, slices.Min(short))
+		c.world.Broken(noOvercommit, "pod %s took node %s past its allocatable %s", store.KeyOf(pod), pod.Spec.NodeName, slices.Min(short))
 	}
 }
 
@@ -160,8 +172,8 @@ func (c *checker) findLost() {
 		if !podkind.Active(pod) {
 			continue
 		}
-		if since, gone := c.goneSince[pod.Spec.NodeName]; gone && k.Elapsed()-since > patience && k.Now().Sub(pod.CreationTimestamp.Time) > patience {
-			c.world.Broken(noneLost, "pod %s is still on node %s, which went at %v", store.KeyOf(pod), pod.Spec.NodeName, since)
+		if n := c.nodes[pod.Spec.NodeName]; n != nil && n.gone && k.Elapsed()-n.goneSince > patience && k.Now().Sub(pod.CreationTimestamp.Time) > patience {
+			c.world.Broken(noneLost, "pod %s is still on node %s, which went at %v", store.KeyOf(pod), pod.Spec.NodeName, n.goneSince)
 		}
 		if pod.Spec.NodeName == "" && len(pod.Spec.SchedulingGates) == 0 && !hasVerdict(pod) && k.Now().Sub(pod.CreationTimestamp.Time) > patience {
 			c.world.Broken(noneLost, "the scheduler has neither bound nor refused pod %s", store.KeyOf(pod))

@@ -58,7 +58,7 @@ func Start(env *owned.Env) {
 	})
 	env.Pods.Observe(func(old, pod *corev1.Pod) {
 		if len(c.counts) == 0 || old != nil && pod != nil && isHealthy(old) == isHealthy(pod) && podkind.Active(old) == podkind.Active(pod) &&
-			selection.SameLabels(old.Labels, pod.Labels) && slices.Equal(old.OwnerReferences, pod.OwnerReferences) {
+			store.SameLabels(old.Labels, pod.Labels) && slices.Equal(old.OwnerReferences, pod.OwnerReferences) {
 			return
 		}
 		c.seePod(old, -1)

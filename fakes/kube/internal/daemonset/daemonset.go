@@ -14,7 +14,6 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/owned"
-	"github.com/fleetsim/fleetsim/fakes/kube/internal/selection"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 )
 
@@ -75,7 +74,7 @@ func Start(env *owned.Env) {
 		Sync:     c.sync,
 	})
 	c.nodes.Observe(func(old, node *corev1.Node) {
-		if c.Owners.Len() == 0 || old != nil && node != nil && selection.SameLabels(old.Labels, node.Labels) && slices.Equal(old.Spec.Taints, node.Spec.Taints) {
+		if c.Owners.Len() == 0 || old != nil && node != nil && store.SameLabels(old.Labels, node.Labels) && slices.Equal(old.Spec.Taints, node.Spec.Taints) {
 			return
 		}
 		for _, set := range c.Owners.List() {

@@ -24,9 +24,12 @@ type controller struct {
 	deployments store.Table[*appsv1.Deployment]
 	sets        *replicaset.Controller
 	queue       *loop.Queue[store.Key]
+	recounts    *loop.Queue[*memory]
 	memories    map[types.UID]*memory
+	ofCurrent   store.Notes[memory] // by the ReplicaSet that was current when it was last steady
 	selectors   selectors.Index
 	orphanSets  int
+	recreating  int // counts the Deployments of that strategy
 	writing     bool
 }
 
@@ -37,39 +40,57 @@ type memory struct {
 	// A dumped ReplicaSet may stand for a template that it does not equal.
 	dumpedTemplate *corev1.PodTemplateSpec
 	dumpedSet      types.UID
+	mark           store.Bookmark
+	// steady is the latest sync, if it left nothing to roll out and only counts have changed since.
+	steady *rollout
 }
 
 // Start starts the controller.
 func Start(env *owned.Env, sets *replicaset.Controller) {
 	c := &controller{Env: env, deployments: store.Of[appsv1.Deployment](env.Store), sets: sets, memories: map[types.UID]*memory{}}
 	c.queue = loop.NewQueue(env.Loop, c.sync)
+	c.recounts = loop.NewQueue(env.Loop, c.recount)
+	c.ofCurrent = store.NewNotes[memory](sets.Owners.Kind)
 	c.deployments.Observe(c.seeDeployment)
 	sets.Owners.Observe(func(old, rs *appsv1.ReplicaSet) {
-		c.seeSet(old, -1)
-		c.seeSet(rs, 1)
+		if !c.seeCounts(old, rs) {
+			c.seeSet(old, -1)
+			c.seeSet(rs, 1)
+		}
 	})
 	env.Pods.Observe(func(old, pod *corev1.Pod) {
-		if old != nil && old.DeletionTimestamp != nil && (pod == nil || pod.Status.Phase != old.Status.Phase) {
+		if c.recreating > 0 && old != nil && old.DeletionTimestamp != nil && (pod == nil || pod.Status.Phase != old.Status.Phase) {
 			c.seeStopped(old)
 		}
 	})
 }
 
 func (c *controller) seeDeployment(old, d *appsv1.Deployment) {
+	if c.writing {
+		return
+	}
+	c.recreating += recreates(d) - recreates(old)
 	switch {
 	case d == nil:
+		c.memories[old.UID].steady = nil
 		delete(c.memories, old.UID)
 		c.selectors.Remove(store.KeyOf(old))
 		return
-	case c.writing:
-		return
 	case old == nil:
-		c.memories[d.UID] = &memory{}
+		c.memories[d.UID] = &memory{mark: c.deployments.Bookmark(d)}
 		c.selectors.Set(store.KeyOf(d), selection.Parse(d.Spec.Selector))
 	case !owned.SameTemplate(&old.Spec.Template, &d.Spec.Template):
 		c.memories[d.UID].current = ""
 	}
+	c.memories[d.UID].steady = nil
 	c.queue.Add(store.KeyOf(d))
+}
+
+func recreates(d *appsv1.Deployment) int {
+	if d != nil && d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType {
+		return 1
+	}
+	return 0
 }
 
 func (c *controller) seeSet(rs *appsv1.ReplicaSet, n int) {
@@ -98,11 +119,14 @@ func (c *controller) seeStopped(pod *corev1.Pod) {
 // rollout is one sync of one Deployment.
 type rollout struct {
 	*controller
+	memory   *memory
 	d        *appsv1.Deployment
 	replicas int32
-	current  *appsv1.ReplicaSet   // nil until the present template has one
-	old      []*appsv1.ReplicaSet // oldest first
-	status   appsv1.DeploymentStatus
+	// surge and unavailable are maxSurge and maxUnavailable, as numbers.
+	surge, unavailable int32
+	current            *appsv1.ReplicaSet   // nil until the present template has one
+	old                []*appsv1.ReplicaSet // oldest first
+	status             appsv1.DeploymentStatus
 }
 
 func (c *controller) sync(key store.Key) {
@@ -110,7 +134,9 @@ func (c *controller) sync(key store.Key) {
 	if d == nil || c.Closing(d.Namespace) {
 		return
 	}
-	r := &rollout{controller: c, d: d, replicas: ptr.Deref(d.Spec.Replicas, 1), status: d.Status}
+	r := &rollout{controller: c, memory: c.memories[d.UID], d: d, replicas: ptr.Deref(d.Spec.Replicas, 1), status: d.Status}
+	r.memory.steady = nil
+	r.surge, r.unavailable = r.bounds()
 	r.adoptSets()
 	r.old = store.Typed[*appsv1.ReplicaSet](c.sets.Owners.ByOwner().List(string(d.UID)))
 	slices.SortFunc(r.old, func(a, b *appsv1.ReplicaSet) int {
@@ -130,14 +156,22 @@ func (c *controller) sync(key store.Key) {
 		r.roll()
 		rolling = true
 	}
+	r.report(rolling, r.current != nil && revision(r.current) != revision(d))
+	if rolling {
+		r.noteIfSteady()
+	}
+}
+
+// report writes the status, and the current revision's number if that is new.
+func (r *rollout) report(rolling, renumbered bool) {
 	r.count()
 	if rolling {
 		r.noteProgress()
 	}
-	if d.DeletionTimestamp == nil && (d.Spec.Paused || r.complete()) {
+	if r.d.DeletionTimestamp == nil && (r.d.Spec.Paused || r.complete()) {
 		r.trimHistory()
 	}
-	r.writeStatus()
+	r.writeStatus(renumbered)
 }
 
 func (r *rollout) adoptSets() {

@@ -39,7 +39,7 @@ func decimal(n int32) string { return strconv.Itoa(int(n)) }
 // findCurrent takes the ReplicaSet of the present template out of the old ones,
 // and makes it the newest revision.
 func (r *rollout) findCurrent() {
-	m := r.memories[r.d.UID]
+	m := r.memory
 	at := slices.IndexFunc(r.old, func(rs *appsv1.ReplicaSet) bool { return rs.UID == m.current })
 	if at < 0 && !m.synced && r.Loop.Settling() {
 		if at = r.dumpedCurrent(); at >= 0 {
@@ -115,7 +115,7 @@ func (r *rollout) createCurrent(replicas int32) {
 	if r.sets.Owners.Create(rs) != nil {
 		return // The run is over a limit, and has failed.
 	}
-	r.current, r.memories[d.UID].current = rs, rs.UID
+	r.current, r.memory.current = rs, rs.UID
 	r.setProgress(corev1.ConditionTrue, "NewReplicaSetCreated", "Created new replica set "+strconv.Quote(rs.Name))
 }
 

@@ -1,6 +1,7 @@
 package deployment
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -136,9 +137,8 @@ func (r *rollout) noteProgress() {
 	}
 }
 
-func (r *rollout) writeStatus() {
+func (r *rollout) writeStatus(renumbered bool) {
 	annotations, before := r.d.Annotations, &r.d.Status
-	renumbered := r.current != nil && revision(r.current) != revision(r.d)
 	if renumbered {
 		annotations = owned.With(annotations, revisionKey, r.current.Annotations[revisionKey])
 	}
@@ -150,6 +150,7 @@ func (r *rollout) writeStatus() {
 		return
 	}
 	r.writing = true
-	r.deployments.Edit(r.d, func(d *appsv1.Deployment) { d.Annotations, d.Status = annotations, r.status })
+	r.deployments.TurnTo(r.memory.mark)
+	r.d = cmp.Or(r.deployments.Edit(r.d, func(d *appsv1.Deployment) { d.Annotations, d.Status = annotations, r.status }), r.d)
 	r.writing = false
 }

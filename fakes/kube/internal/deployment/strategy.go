@@ -22,15 +22,9 @@ func (r *rollout) bounds() (surge, unavailable int32) {
 	return surge, min(unavailable, r.replicas)
 }
 
-func (r *rollout) ceiling() int32 {
-	surge, _ := r.bounds()
-	return r.replicas + surge
-}
+func (r *rollout) ceiling() int32 { return r.replicas + r.surge }
 
-func (r *rollout) floor() int32 {
-	_, unavailable := r.bounds()
-	return r.replicas - unavailable
-}
+func (r *rollout) floor() int32 { return r.replicas - r.unavailable }
 
 func (r *rollout) withSizes(annotations map[string]string) map[string]string {
 	return owned.With(annotations, desiredKey, decimal(r.replicas), ceilingKey, decimal(r.ceiling()))

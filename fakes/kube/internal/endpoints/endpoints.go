@@ -84,7 +84,7 @@ func (c *controller) seePod(old, pod *corev1.Pod) {
 		return
 	}
 	was, is := isListed(old), isListed(pod)
-	sameLabels := was && is && selection.SameLabels(old.Labels, pod.Labels)
+	sameLabels := was && is && store.SameLabels(old.Labels, pod.Labels)
 	if sameLabels && podkind.Ready(old) == podkind.Ready(pod) && podkind.Active(old) == podkind.Active(pod) && old.Status.PodIP == pod.Status.PodIP {
 		return
 	}

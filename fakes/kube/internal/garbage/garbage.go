@@ -54,7 +54,7 @@ func (c *collector) see(kind *store.Kind, old, current store.Object) {
 	if current != nil {
 		after = current.GetOwnerReferences()
 	}
-	if !slices.Equal(before, after) {
+	if !store.SameList(before, after) && !slices.Equal(before, after) {
 		for _, ref := range after {
 			if !slices.Contains(c.dependentKinds[ref.Kind], kind) {
 				c.dependentKinds[ref.Kind] = append(c.dependentKinds[ref.Kind], kind)

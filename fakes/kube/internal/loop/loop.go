@@ -148,6 +148,7 @@ func (q *Queue[K]) Reached(key K, at time.Time) bool {
 }
 
 func (q *Queue[K]) serve() bool {
+	const largeBatch = 1024
 	batch := q.keys
 	if len(batch) == 0 {
 		return false
@@ -159,5 +160,9 @@ func (q *Queue[K]) serve() bool {
 	}
 	clear(batch)
 	q.spare = batch[:0]
+	// A map never shrinks, and each use of a large empty one would miss the caches.
+	if len(batch) > largeBatch && len(q.keys) == 0 {
+		q.queued, q.keys, q.spare = map[K]struct{}{}, nil, nil
+	}
 	return true
 }

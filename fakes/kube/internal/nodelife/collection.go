@@ -106,13 +106,13 @@ func (g *podCollection) collectOrphans(node string) {
 		return
 	}
 	delete(g.missingUntil, node)
-	for _, pod := range store.PodsOn(g.pods, node) {
+	for pod := range store.PodsOn(g.pods, node) {
 		g.remove(pod, podstate.Disruption("DeletionByPodGC", "PodGC: node no longer exists"))
 	}
 }
 
 func (g *podCollection) collectTerminating(node string) {
-	for _, pod := range store.PodsOn(g.pods, node) {
+	for pod := range store.PodsOn(g.pods, node) {
 		if pod.DeletionTimestamp != nil && g.outOfService[node] && (len(pod.Finalizers) == 0 || !podkind.Finished(pod)) {
 			g.remove(pod)
 		}

@@ -92,7 +92,7 @@ func (e *taintEviction) sync(node string) {
 	}
 	earlier := state.due
 	state.due = map[types.UID]time.Duration{}
-	for _, pod := range store.PodsOn(e.pods, node) {
+	for pod := range store.PodsOn(e.pods, node) {
 		stay := toleratedFor(pod, state.taints)
 		if stay == control.Forever || pod.DeletionTimestamp != nil || podkind.Static(pod) {
 			continue
@@ -106,11 +106,7 @@ func (e *taintEviction) sync(node string) {
 			e.queue.AddAfter(node, due-now)
 			continue
 		}
-		pod = e.pods.Edit(pod, func(pod *corev1.Pod) {
-			podstate.SetConditions(pod, e.store.Timestamp(), podstate.Disruption("DeletionByTaintManager", "Taint manager: deleting due to NoExecute taint"))
-		})
-		if pod != nil {
-			_ = e.api.Delete(pod, metav1.DeleteOptions{}) // It is there, and nothing refuses a deletion.
-		}
+		why := podstate.Disruption("DeletionByTaintManager", "Taint manager: deleting due to NoExecute taint")
+		_ = e.api.Disrupt(pod, why, metav1.DeleteOptions{}) // It is there, and nothing refuses a deletion.
 	}
 }

@@ -126,7 +126,7 @@ func (m *monitor) markPodsNotReady(name string) {
 	if node := m.nodes.Get("", name); node == nil || nodestate.Ready(node) {
 		return
 	}
-	for _, pod := range store.PodsOn(m.pods, name) {
+	for pod := range store.PodsOn(m.pods, name) {
 		if podkind.Ready(pod) {
 			m.pods.Edit(pod, func(pod *corev1.Pod) {
 				podstate.SetConditions(pod, m.store.Timestamp(), corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionFalse})

@@ -19,7 +19,7 @@ type Brood struct {
 	Counts
 
 	members    []*member
-	notes      store.Notes[member] // shared by the broods of one controller
+	notes      store.Notes[member] // shared by all broods
 	minReady   time.Duration
 	unripe     []*member // ready, but not yet for minReady
 	relabelled []*corev1.Pod
@@ -27,6 +27,7 @@ type Brood struct {
 }
 
 type member struct {
+	family           guardian
 	pod              *corev1.Pod
 	index            int
 	ready, available bool
@@ -56,12 +57,10 @@ func (b *Brood) memberOf(pod *corev1.Pod) *member {
 	return nil
 }
 
-func (b *Brood) update(old, pod *corev1.Pod, settling bool) {
-	var m *member
-	if old == nil {
-		m = b.add(pod)
+func (b *Brood) update(m *member, pod *corev1.Pod, settling bool) {
+	if m.pod == nil {
+		m.index, b.members = len(b.members), append(b.members, m)
 	} else {
-		m = b.notes.Get(old)
 		b.count(m, -1)
 	}
 	if pod == nil {
@@ -78,13 +77,6 @@ func (b *Brood) update(old, pod *corev1.Pod, settling bool) {
 		b.unripe = append(b.unripe, m)
 	}
 	b.count(m, 1)
-}
-
-func (b *Brood) add(pod *corev1.Pod) *member {
-	m := &member{index: len(b.members)}
-	b.members = append(b.members, m)
-	b.notes.Set(pod, m)
-	return m
 }
 
 func (b *Brood) remove(m *member) {

@@ -25,9 +25,12 @@ type Family[P store.Object, S any] struct {
 	// Mold is for pods of the owner's present template.
 	Mold Mold
 
-	present  bool
-	unsorted bool // some pod may need adopting or releasing
-	selector labels.Selector
+	controller *Controller[P, S]
+	uid        types.UID
+	mark       store.Bookmark
+	present    bool
+	unsorted   bool // some pod may need adopting or releasing
+	selector   labels.Selector
 }
 
 // Spec is the part of an owner's spec that every kind has.
@@ -60,18 +63,16 @@ type Controller[P store.Object, S any] struct {
 	rules     Rules[P, S]
 	families  map[types.UID]*Family[P, S]
 	selectors selectors.Index
-	notes     store.Notes[member]
 	blocked   []*Family[P, S]
-	writing   bool
+	writing   *Family[P, S]
 }
 
 // Start starts the controller of a kind.
 func Start[P store.Object, S any](env *Env, owners store.Table[P], rules Rules[P, S]) *Controller[P, S] {
 	c := &Controller[P, S]{Env: env, Owners: owners, rules: rules, families: map[types.UID]*Family[P, S]{}}
-	c.notes = store.NewNotes[member](env.Pods.Kind)
 	c.Queue = loop.NewQueue(env.Loop, c.sync)
 	owners.Kind.Observe(c.seeOwner)
-	env.Pods.Observe(c.seePod)
+	env.keepers = append(env.keepers, c)
 	env.onRules = append(env.onRules, func() {
 		for _, f := range c.blocked {
 			c.Queue.Add(f)
@@ -86,23 +87,27 @@ func (c *Controller[P, S]) Family(owner P) *Family[P, S] { return c.families[own
 
 // SetStatus edits the owner without asking for another sync.
 func (c *Controller[P, S]) SetStatus(f *Family[P, S], change func(P)) {
-	c.writing = true
+	c.writing = f
+	c.Owners.TurnTo(f.mark)
 	c.Owners.Edit(f.Owner, change)
-	c.writing = false
+	c.writing = nil
 }
+
+// SettingStatus tells an observer of the owners that the write is one of SetStatus.
+func (c *Controller[P, S]) SettingStatus() bool { return c.writing != nil }
 
 func (c *Controller[P, S]) family(uid types.UID) *Family[P, S] {
 	f := c.families[uid]
 	if f == nil {
-		f = &Family[P, S]{Brood: Brood{notes: c.notes}}
+		f = &Family[P, S]{Brood: Brood{notes: c.members}, controller: c, uid: uid}
 		c.families[uid] = f
 	}
 	return f
 }
 
-func (c *Controller[P, S]) forgetIfEmpty(uid types.UID, f *Family[P, S]) {
+func (c *Controller[P, S]) forgetIfEmpty(f *Family[P, S]) {
 	if !f.present && len(f.members) == 0 {
-		delete(c.families, uid)
+		delete(c.families, f.uid)
 	}
 }
 
@@ -112,14 +117,16 @@ func (c *Controller[P, S]) seeOwner(old, current store.Object) {
 		f := c.family(old.GetUID())
 		f.Owner, f.present = owner, false
 		c.selectors.Remove(store.KeyOf(old))
-		c.forgetIfEmpty(old.GetUID(), f)
+		c.forgetIfEmpty(f)
+		return
+	}
+	if c.writing != nil {
+		c.writing.Owner = owner
 		return
 	}
 	f := c.family(owner.GetUID())
 	before := f.Owner
-	if f.Owner, f.present = owner, true; c.writing {
-		return
-	}
+	f.Owner, f.present, f.mark = owner, true, c.Owners.Bookmark(owner)
 	spec := c.rules.Spec(owner)
 	f.minReady = podstate.Seconds(spec.MinReadySeconds)
 	if old == nil || c.rules.Spec(before).Selector != spec.Selector {
@@ -135,54 +142,35 @@ func (c *Controller[P, S]) seeOwner(old, current store.Object) {
 	c.Queue.Add(f)
 }
 
-// ownerOf is the UID of the pod's controller, if it is of this kind.
-func (c *Controller[P, S]) ownerOf(pod *corev1.Pod) (uid types.UID, orphan bool) {
-	if pod == nil {
-		return "", false
+func (c *Controller[P, S]) familyOf(owner *metav1.OwnerReference) guardian {
+	if owner.Kind != c.Owners.GVK.Kind || owner.UID == "" {
+		return nil
 	}
-	owner := metav1.GetControllerOfNoCopy(pod)
-	if owner == nil || owner.Kind != c.Owners.GVK.Kind {
-		return "", owner == nil
-	}
-	return owner.UID, false
+	return c.family(owner.UID)
 }
 
-func (c *Controller[P, S]) seePod(old, pod *corev1.Pod) {
-	before, wasOrphan := c.ownerOf(old)
-	after, orphan := c.ownerOf(pod)
-	if before != "" && before != after {
-		f := c.family(before)
-		c.update(f, old, nil)
-		c.forgetIfEmpty(before, f)
-	}
-	switch {
-	case after != "" && before == after:
-		f := c.family(after)
-		if !selection.SameLabels(old.Labels, pod.Labels) {
-			f.relabelled = append(f.relabelled, pod)
-			c.Queue.Add(f)
-		}
-		c.update(f, old, pod)
-	case after != "":
-		c.update(c.family(after), nil, pod)
-	case orphan && (!wasOrphan || !selection.SameLabels(old.Labels, pod.Labels)):
-		for _, key := range c.selectors.Matching(pod) {
-			f := c.Family(c.Owners.Get(key.Namespace, key.Name))
-			f.unsorted = true
-			c.Queue.Add(f)
-		}
+func (c *Controller[P, S]) offer(orphan *corev1.Pod) {
+	for _, key := range c.selectors.Matching(orphan) {
+		f := c.Family(c.Owners.Get(key.Namespace, key.Name))
+		f.unsorted = true
+		c.Queue.Add(f)
 	}
 }
 
-func (c *Controller[P, S]) update(f *Family[P, S], old, pod *corev1.Pod) {
-	before := f.Counts
-	f.update(old, pod, c.Loop.Settling())
+func (f *Family[P, S]) see(m *member, old, pod *corev1.Pod) {
+	c, before := f.controller, f.Counts
+	if old != nil && pod != nil && !store.SameLabels(old.Labels, pod.Labels) {
+		f.relabelled = append(f.relabelled, pod)
+		c.Queue.Add(f)
+	}
+	f.update(m, pod, c.Loop.Settling())
 	if c.rules.SeePod != nil {
 		c.rules.SeePod(f, old, pod)
 	}
 	if f.present && (c.rules.SeePod != nil || before != f.Counts) {
 		c.Queue.Add(f)
 	}
+	c.forgetIfEmpty(f)
 }
 
 func (c *Controller[P, S]) sync(f *Family[P, S]) {

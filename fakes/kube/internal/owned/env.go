@@ -29,6 +29,8 @@ type Env struct {
 
 	namespaces store.Table[*corev1.Namespace]
 	orphans    map[string]int // pods with no controller, by namespace
+	members    store.Notes[member]
+	keepers    []keeper
 	// rules counts the changes to what admission reads, each of which calls onRules.
 	rules   int
 	onRules []func()
@@ -41,14 +43,8 @@ func NewEnv(api *apiserver.Server, l *loop.Loop) *Env {
 		API: api, Loop: l, Store: s, Pods: store.Of[corev1.Pod](s),
 		namespaces: store.Of[corev1.Namespace](s), orphans: map[string]int{},
 	}
-	e.Pods.Observe(func(old, pod *corev1.Pod) {
-		if old != nil && metav1.GetControllerOfNoCopy(old) == nil {
-			e.orphans[old.Namespace]--
-		}
-		if pod != nil && metav1.GetControllerOfNoCopy(pod) == nil {
-			e.orphans[pod.Namespace]++
-		}
-	})
+	e.members = store.NewNotes[member](e.Pods.Kind)
+	e.Pods.Observe(e.seePod)
 	for _, kind := range []*store.Kind{
 		e.namespaces.Kind, store.Of[corev1.LimitRange](s).Kind, store.Of[schedulingv1.PriorityClass](s).Kind, store.Of[nodev1.RuntimeClass](s).Kind,
 	} {

@@ -31,8 +31,13 @@ func Status(holds bool) corev1.ConditionStatus {
 // SetConditions gives a pod that is being edited a new list with these conditions
 // in it. One whose status does not change keeps its transition time.
 func SetConditions(pod *corev1.Pod, now metav1.Time, conditions ...corev1.PodCondition) {
-	before := pod.Status.Conditions
-	pod.Status.Conditions = append(make([]corev1.PodCondition, 0, len(before)+len(conditions)), before...)
+	before, added := pod.Status.Conditions, 0
+	for i := range conditions {
+		if podkind.Condition(pod, conditions[i].Type) == nil {
+			added++
+		}
+	}
+	pod.Status.Conditions = append(make([]corev1.PodCondition, 0, len(before)+added), before...)
 	for _, condition := range conditions {
 		condition.LastTransitionTime = now
 		existing := podkind.Condition(pod, condition.Type)

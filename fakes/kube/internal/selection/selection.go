@@ -2,8 +2,6 @@
 package selection
 
 import (
-	"maps"
-	"reflect"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,11 +21,6 @@ func Parse(selector *metav1.LabelSelector) labels.Selector {
 		return labels.Nothing()
 	}
 	return parsed
-}
-
-// SameLabels compares two label sets, at once if they are one shared map.
-func SameLabels(a, b map[string]string) bool {
-	return reflect.ValueOf(a).Pointer() == reflect.ValueOf(b).Pointer() || maps.Equal(a, b)
 }
 
 // Select lists the objects of a namespace that the selector matches, by key.

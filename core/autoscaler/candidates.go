@@ -43,8 +43,10 @@ type shrinkage struct {
 
 // candidacy is how a node stands for removal.
 type candidacy struct {
-	utilization   units.Fraction
+	utilization units.Fraction
+	// empty says that none of its pods, of which it had so many, is a tenant.
 	empty         bool
+	pods          int64
 	unneededSince time.Time
 	// recheckAt is when a node that could not be removed may be examined again, which
 	// is of use only if the cluster's changes have moved on from refusedAsOf.
@@ -160,7 +162,7 @@ func (a *autoscaler) measure(n *node, seen scheduler.Node) {
 		}
 		return
 	}
-	n.empty = true
+	n.empty, n.pods = true, seen.Requested(corev1.ResourcePods)
 	for pod := range seen.Pods() {
 		if a.isTenant(pod) {
 			n.empty = false

@@ -141,12 +141,18 @@ func (a *autoscaler) addNode(object *corev1.Node) *node {
 func (a *autoscaler) forgetNode(n *node) {
 	delete(a.nodes, n.name)
 	delete(a.byInstance, n.instance)
+	if a.unplaced.has(n) {
+		for _, g := range a.groups {
+			g.forget(n.instance)
+		}
+	}
 	delete(a.unplaced, n)
 	delete(a.unready, n)
 	a.capacity.Add(n.size, -1)
 	a.down.forget(n)
 	if g := n.group; g != nil {
 		delete(g.nodes, n)
+		g.forget(n.instance)
 		g.stale = true
 	}
 }
@@ -197,7 +203,9 @@ func (a *autoscaler) seeController(old, current client.Object) {
 	case nil:
 		delete(a.replicas, old.GetUID())
 	case *appsv1.ReplicaSet:
-		a.replicas[typed.UID] = ptr.Deref(typed.Spec.Replicas, 1)
+		if was, _ := old.(*appsv1.ReplicaSet); was == nil || was.UID != typed.UID || was.Spec.Replicas != typed.Spec.Replicas {
+			a.replicas[typed.UID] = ptr.Deref(typed.Spec.Replicas, 1)
+		}
 	default:
 		a.replicas[typed.GetUID()] = anyReplicas
 	}

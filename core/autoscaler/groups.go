@@ -5,7 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fleetsim/fleetsim/core/compute"
 	"github.com/fleetsim/fleetsim/core/miginfo"
+	"github.com/fleetsim/fleetsim/core/unchanged"
 	"github.com/fleetsim/fleetsim/core/units"
 )
 
@@ -21,6 +23,8 @@ type group struct {
 
 	nodes     nodeSet
 	instances []miginfo.Instance
+	// inService tells, of each instance, that it has a node and is not being deleted.
+	inService []bool
 	// ordered names the instances of its latest scale-up.
 	ordered []string
 	// stale says that what follows from the nodes and instances must be worked out again.
@@ -114,16 +118,21 @@ func (a *autoscaler) readInstances(ctx context.Context, g *group, target int) {
 			instances = fresh
 		}
 	}
-	same := len(instances) == len(g.instances) && (len(instances) == 0 || &instances[0] == &g.instances[0])
-	if same && !g.stale {
+	if unchanged.List(instances, g.instances) && !g.stale {
 		return
 	}
+	g.inService = g.stillInService(instances)
 	wasMissing := g.missing
 	g.instances, g.stale, g.missing, g.failed, g.dismissed, g.listed = instances, false, map[string]time.Time{}, nil, 0, 0
-	for _, instance := range instances {
+	for i := range instances {
+		if g.inService[i] {
+			g.listed++
+			continue
+		}
+		instance := instances[i]
 		n, deleting := a.byInstance[g.Ref.Sibling(instance.Name)], instance.State == miginfo.Deleting
 		if n != nil {
-			n.dismissed = deleting
+			n.dismissed, g.inService[i] = deleting, !deleting
 		}
 		switch since, known := wasMissing[instance.Name]; {
 		case deleting:
@@ -140,6 +149,30 @@ func (a *autoscaler) readInstances(ctx context.Context, g *group, target int) {
 			g.missing[instance.Name] = a.Clock.Now()
 		}
 		g.listed++
+	}
+}
+
+// stillInService carries inService over to a newer list, so that only the instances
+// that have changed are looked up. The API lists by name; any other order only costs more.
+func (g *group) stillInService(instances []miginfo.Instance) []bool {
+	still, at := make([]bool, len(instances)), 0
+	for i := range instances {
+		name := instances[i].Name
+		for at < len(g.instances) && g.instances[at].Name != name && g.instances[at].Name < name {
+			at++
+		}
+		if at < len(g.instances) && g.instances[at].Name == name {
+			still[i] = g.inService[at] && instances[i].State != miginfo.Deleting
+			at++
+		}
+	}
+	return still
+}
+
+// forget takes note that an instance has lost its node.
+func (g *group) forget(instance compute.Ref) {
+	if at := slices.IndexFunc(g.instances, func(each miginfo.Instance) bool { return each.Name == instance.Name }); at >= 0 {
+		g.inService[at] = false
 	}
 }
 

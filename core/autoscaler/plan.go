@@ -113,7 +113,11 @@ type move struct {
 // vacate takes a node out of the trial and finds its pods other nodes, or leaves
 // the trial as it was and says why not.
 func (a *autoscaler) vacate(trial scheduler.Trial, n *node, hints map[types.UID]string) (moves []move, why verdict) {
-	pods := a.tenants(podsIn(trial, n))
+	var pods []*corev1.Pod
+	// An empty node may hold many pods that are stuck, which need not be read again.
+	if seen := trial.Node(n.name); seen != nil && (!n.empty || a.down.touched.has(n) || seen.Requested(corev1.ResourcePods) != n.pods) {
+		pods = a.tenants(podsIn(trial, n))
+	}
 	if why := a.blocker(n, pods); why.reason != "" {
 		return nil, why
 	}

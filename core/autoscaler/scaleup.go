@@ -217,18 +217,16 @@ func (a *autoscaler) increase(ctx context.Context, g *group, count int, d Decisi
 // newNames avoids the names in use in every zone, as they become the names of nodes.
 func (a *autoscaler) newNames(g *group, base string, count int) (names []string) {
 	taken := map[string]bool{}
-	for _, sibling := range a.groups {
-		if sibling.Ref.Name == g.Ref.Name {
-			for _, instance := range sibling.instances {
-				taken[instance.Name] = true
-			}
-			for _, name := range sibling.ordered {
-				taken[name] = true
-			}
+	siblings := slices.DeleteFunc(slices.Clone(a.groups), func(other *group) bool { return other.Ref.Name != g.Ref.Name })
+	for _, sibling := range siblings {
+		for _, name := range sibling.ordered {
+			taken[name] = true
 		}
 	}
 	for stream := a.Draws.Stream("instance name", g.Ref.String()); len(names) < count; {
-		if name := base + "-" + stream.Suffix(4); !taken[name] && a.nodes[name] == nil {
+		name := base + "-" + stream.Suffix(4)
+		listed := slices.ContainsFunc(siblings, func(sibling *group) bool { return a.cache.Knows(sibling.Ref.Sibling(name)) })
+		if !listed && !taken[name] && a.nodes[name] == nil {
 			taken[name], names = true, append(names, name)
 		}
 	}

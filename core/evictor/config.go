@@ -47,8 +47,14 @@ func (c *Config) Validate() error {
 type Observer interface {
 	// Evicted follows an eviction that the API has accepted.
 	Evicted(Eviction)
-	// Spared says, each round, why nothing was evicted from a listed node.
-	Spared(node string, why Reason)
+	// Listed is called when a node is first listed.
+	Listed(node string) NodeObserver
+}
+
+// NodeObserver hears of one node.
+type NodeObserver interface {
+	// Spared says, each round that it is listed, why nothing was evicted from it.
+	Spared(why Reason)
 }
 
 // Eviction is a pod evicted for load, and the figures behind it.

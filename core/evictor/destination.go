@@ -51,6 +51,9 @@ func (e *evictor) survey() {
 	s, least := &e.search, space{requests: e.pods.leastRequests}
 	s.surveyed, s.openings = true, s.openings[:0]
 	for _, n := range e.nodes.All() {
+		if n.Sample.Usage[load.CPU] > n.State.limits[load.CPU] {
+			continue // which spares a look at its pods
+		}
 		o := opening{node: n}
 		if o.measure(); o.holds(&least) && e.isSampled(n) && !slices.ContainsFunc(n.State.taints, e.pods.repelsAll) {
 			s.openings = append(s.openings, o)
@@ -85,12 +88,16 @@ func (s *search) hasRoom(needed *space) bool {
 	return false
 }
 
-// mightFit rules out a pod without asking the scheduler.
-func (e *evictor) mightFit(c *candidate) bool {
+func (e *evictor) hasRoom(needed *space) bool {
 	if !e.search.surveyed {
 		e.survey()
 	}
-	return e.search.hasRoom(&c.space) && (c.workload.homelessIn != e.search.round || !c.holds(&c.workload.homeless))
+	return e.search.hasRoom(needed)
+}
+
+// mightFit rules out a pod without asking the scheduler.
+func (e *evictor) mightFit(c *candidate) bool {
+	return e.hasRoom(&c.space) && (c.workload.homelessIn != e.search.round || !c.holds(&c.workload.homeless))
 }
 
 // destinationFor returns a node that the scheduler's filters let the pod onto and

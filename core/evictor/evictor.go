@@ -23,8 +23,9 @@ type Cluster struct {
 
 // history is what the evictor keeps about a node.
 type history struct {
-	home   *home
-	taints []corev1.Taint
+	home     *home
+	observer NodeObserver
+	taints   []corev1.Taint
 	// limits are the most that it may use without being above a threshold.
 	limits load.Amounts
 	// leaving is the usage of evicted pods that its sample still holds, and
@@ -126,8 +127,9 @@ func (e *evictor) seeScore(object *nodescore.NodeScore) {
 	}
 	e.listing, e.listedAt, e.listed = e.listing+1, updated, e.listed[:0]
 	for r := range load.Resources {
-		for _, name := range object.Status.NodeNeedEvict.Of(r).Names {
-			if n := e.nodes.Get(name); n != nil {
+		find := e.nodes.Finder()
+		for name := range object.Status.NodeNeedEvict.Of(r).All() {
+			if n := find(name); n != nil {
 				e.count(n, r)
 			}
 		}
@@ -139,6 +141,9 @@ func (e *evictor) seeScore(object *nodescore.NodeScore) {
 
 func (e *evictor) count(n *node, r load.Resource) {
 	h := &n.State
+	if h.observer == nil {
+		h.observer = e.observer.Listed(n.Name)
+	}
 	if h.listedIn[load.CPU] != e.listing {
 		e.listed = append(e.listed, n)
 	}
@@ -163,11 +168,11 @@ func (e *evictor) round(ctx context.Context) {
 	for _, n := range e.listed {
 		switch {
 		case !e.breached(n, load.CPU) && !e.breached(n, load.Memory):
-			e.observer.Spared(n.Name, TooBrief)
+			n.State.observer.Spared(TooBrief)
 		case e.isStale(e.listedAt):
-			e.observer.Spared(n.Name, StaleMetrics)
+			n.State.observer.Spared(StaleMetrics)
 		case e.now.Before(n.State.retryAt):
-			e.observer.Spared(n.Name, n.State.spared)
+			n.State.observer.Spared(n.State.spared)
 		default:
 			due = append(due, n)
 		}
@@ -187,7 +192,7 @@ func (e *evictor) round(ctx context.Context) {
 			return
 		}
 		if n.State.spared = why; !evicted {
-			e.observer.Spared(n.Name, why)
+			n.State.observer.Spared(why)
 		}
 	}
 }

@@ -23,14 +23,14 @@ const longestWait = 10 * time.Minute
 func (e *evictor) addMove(c *candidate, from, to *node) {
 	now := e.env.Clock.Now()
 	m := &move{usage: c.usage, workload: c.workload, from: from, evictedAt: now}
-	if card := c.card(); card != nil {
-		card.leaving = true
+	if at := from.State.home.find(c.pod); at >= 0 {
+		from.State.home.cards[at].evicted = m
 	} else {
 		m.stoppedAt = now // it went while the call was on its way
 	}
 	from.State.leaving.Add(c.usage, 1)
 	m.arriveAt(to)
-	e.moves, c.evicted, m.workload.awaited = append(e.moves, m), m, append(m.workload.awaited, m)
+	e.moves, c.evicted, m.workload.awaited = append(e.moves, m), true, append(m.workload.awaited, m)
 }
 
 func (m *move) arriveAt(to *node) {

@@ -15,15 +15,8 @@ import (
 	"github.com/fleetsim/fleetsim/core/load"
 	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/core/requests"
+	"github.com/fleetsim/fleetsim/core/tidbcluster/tidbapi"
 )
-
-// resident is a running pod.
-type resident struct {
-	pod  *corev1.Pod
-	home *home
-	// evicted is its move, if the evictor has evicted it.
-	evicted *move
-}
 
 // home is the running pods of one node name.
 type home struct {
@@ -31,26 +24,29 @@ type home struct {
 	requested load.Amounts
 }
 
-// card is what a round asks of every pod on a hot node. A node's cards lie side by
+// card is a running pod, and what a round asks of it. A node's cards lie side by
 // side, as reading from the objects would be most of the evictor's cost.
 type card struct {
-	*resident
-	key types.NamespacedName
+	pod *corev1.Pod
+	// sampledAs is the key that the metrics last gave for it.
+	sampledAs *types.NamespacedName
 	// workload is nil for a pod that nothing would bring back on another node.
-	workload             *workload
-	requests             load.Amounts
-	priority             int32
-	terminating, leaving bool
+	workload *workload
+	// evicted is its move, if the evictor has evicted it.
+	evicted     *move
+	requests    load.Amounts
+	priority    int32
+	terminating bool
 }
 
-// card finds a resident's own, or nil once it has gone.
-func (r *resident) card() *card {
-	for i := range r.home.cards {
-		if c := &r.home.cards[i]; c.resident == r {
-			return c
+// find returns the place of any version of a pod, or -1.
+func (h *home) find(pod *corev1.Pod) int {
+	for at := range h.cards {
+		if h.cards[at].pod == pod {
+			return at
 		}
 	}
-	return nil
+	return slices.IndexFunc(h.cards, func(c card) bool { return podkind.Key(c.pod) == podkind.Key(pod) })
 }
 
 // workload is a pod's top owner, as far as the pod itself tells.
@@ -75,7 +71,8 @@ type workloadKey struct{ namespace, kind, name string }
 
 // residents indexes the running pods.
 type residents struct {
-	byKey     map[types.NamespacedName]*resident
+	// members are the nodes of the pods of TidbClusters.
+	members   map[types.NamespacedName]*home
 	homes     map[string]*home
 	workloads map[workloadKey]*workload
 	requests  requests.Cache
@@ -87,7 +84,7 @@ type residents struct {
 
 func newResidents() residents {
 	return residents{
-		byKey: map[types.NamespacedName]*resident{}, homes: map[string]*home{}, workloads: map[workloadKey]*workload{},
+		members: map[types.NamespacedName]*home{}, homes: map[string]*home{}, workloads: map[workloadKey]*workload{},
 		leastRequests: load.Amounts{math.MaxInt64, math.MaxInt64}, tolerated: map[taintKind]bool{},
 	}
 }
@@ -121,39 +118,37 @@ func (x *residents) workloadOf(pod *corev1.Pod) *workload {
 }
 
 func (e *evictor) seePod(old, current *corev1.Pod) {
-	x, now := &e.pods, e.env.Clock.Now()
+	x := &e.pods
 	switch was, is := isRunning(old), isRunning(current); {
 	case is && was:
-		x.update(x.byKey[podkind.Key(current)].card(), current)
+		h := x.homeOn(old.Spec.NodeName)
+		x.update(h, &h.cards[h.find(old)], current)
 	case is:
-		if w := x.add(current).workload; w != nil && len(w.awaited) > 0 {
-			w.awaited[0].replace(e.nodes.Get(current.Spec.NodeName), now)
+		h := x.homeOn(current.Spec.NodeName)
+		h.cards = append(h.cards, card{})
+		c := &h.cards[len(h.cards)-1]
+		if x.update(h, c, current); c.workload != nil && len(c.workload.awaited) > 0 {
+			c.workload.awaited[0].replace(e.nodes.Get(current.Spec.NodeName), e.env.Clock.Now())
 		}
 	case was:
-		if r := x.remove(podkind.Key(old)); r.evicted != nil {
-			r.evicted.stoppedAt = now
+		if evicted := x.remove(old); evicted != nil {
+			evicted.stoppedAt = e.env.Clock.Now()
 		}
 	}
 }
 
-func (x *residents) add(pod *corev1.Pod) *card {
-	key, h := podkind.Key(pod), x.homeOn(pod.Spec.NodeName)
-	r := &resident{home: h}
-	x.byKey[key], h.cards = r, append(h.cards, card{resident: r, key: key})
-	c := &h.cards[len(h.cards)-1]
-	x.update(c, pod)
-	return c
-}
-
-func (x *residents) update(c *card, pod *corev1.Pod) {
+func (x *residents) update(h *home, c *card, pod *corev1.Pod) {
 	old := c.pod
-	c.pod, c.priority, c.terminating = pod, corehelpers.PodPriority(pod), pod.DeletionTimestamp != nil
-	if old != nil && c.terminating {
-		return // it is no candidate any more
+	c.pod, c.terminating = pod, pod.DeletionTimestamp != nil
+	if old != nil && (c.terminating || podkind.SameButForStatus(old, pod)) {
+		return
 	}
-	c.home.requested.Add(c.requests, -1)
-	c.workload, c.requests = x.workloadOf(pod), x.requests.Compute(pod)
-	c.home.requested.Add(c.requests, 1)
+	h.requested.Add(c.requests, -1)
+	c.workload, c.requests, c.priority = x.workloadOf(pod), x.requests.Compute(pod), corehelpers.PodPriority(pod)
+	h.requested.Add(c.requests, 1)
+	if _, _, member := tidbapi.ClusterOf(pod); member {
+		x.members[podkind.Key(pod)] = h
+	}
 	if c.workload != nil {
 		for r := range load.Resources {
 			x.leastRequests[r] = min(x.leastRequests[r], c.requests[r])
@@ -170,28 +165,31 @@ func (x *residents) repelsAll(t corev1.Taint) bool {
 		!x.tolerated[taintKind{key: t.Key}] && !x.tolerated[taintKind{effect: t.Effect}] && !x.tolerated[taintKind{}]
 }
 
-func (x *residents) remove(key types.NamespacedName) *resident {
-	r := x.byKey[key]
-	delete(x.byKey, key)
-	h, c, last := r.home, r.card(), len(r.home.cards)-1
+func (x *residents) remove(pod *corev1.Pod) (evicted *move) {
+	delete(x.members, podkind.Key(pod))
+	h := x.homeOn(pod.Spec.NodeName)
+	c, last := &h.cards[h.find(pod)], len(h.cards)-1
 	h.requested.Add(c.requests, -1)
-	*c = h.cards[last]
+	evicted, *c = c.evicted, h.cards[last]
 	h.cards = slices.Delete(h.cards, last, last+1)
-	return r
+	return evicted
 }
 
 // take finds a pod among the rest of a node's cards, and moves it out of them.
 // That leaves them in the order of the samples, so the next search is short.
 func take(key *types.NamespacedName, rest *[]card) *card {
 	cards := *rest
-	for i := range cards {
-		if cards[i].key == *key {
-			if i > 0 {
-				cards[0], cards[i] = cards[i], cards[0]
-			}
-			*rest = cards[1:]
-			return &cards[0]
+	if len(cards) == 0 || cards[0].sampledAs != key {
+		at := slices.IndexFunc(cards, func(c card) bool { return c.sampledAs == key })
+		if at < 0 {
+			at = slices.IndexFunc(cards, func(c card) bool { return podkind.Key(c.pod) == *key })
 		}
+		if at < 0 {
+			return nil
+		}
+		cards[0], cards[at] = cards[at], cards[0]
+		cards[0].sampledAs = key
 	}
-	return nil
+	*rest = cards[1:]
+	return &cards[0]
 }

@@ -1,6 +1,8 @@
 package evictor
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -35,6 +37,9 @@ func (e *evictor) costsQuorum(pod *corev1.Pod) bool {
 }
 
 func (e *evictor) isServing(namespace, name string) bool {
-	r := e.pods.byKey[types.NamespacedName{Namespace: namespace, Name: name}]
-	return r != nil && r.pod.DeletionTimestamp == nil && r.evicted == nil && podkind.Ready(r.pod)
+	key := types.NamespacedName{Namespace: namespace, Name: name}
+	h := e.pods.members[key]
+	return h != nil && slices.ContainsFunc(h.cards, func(c card) bool {
+		return podkind.Key(c.pod) == key && !c.terminating && c.evicted == nil && podkind.Ready(c.pod)
+	})
 }

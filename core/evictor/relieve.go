@@ -11,16 +11,15 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fleetsim/fleetsim/core/load"
 )
 
 type candidate struct {
-	*resident
 	space
-	key      types.NamespacedName
+	pod      *corev1.Pod
 	priority int32
+	evicted  bool
 	// workload stays as it was when the round began, even if the pod is orphaned during it.
 	workload *workload
 }
@@ -32,8 +31,10 @@ type relief struct {
 	// usage is the node's, less what is on its way out.
 	usage   load.Amounts
 	evicted int
-	why     Reason
-	retryAt time.Time
+	// roomless tells, for each resource, that a pod which uses some is too large for every opening.
+	roomless [load.Resources]bool
+	why      Reason
+	retryAt  time.Time
 }
 
 func (e *evictor) relieve(ctx context.Context, n *node) (why Reason, evicted bool) {
@@ -80,15 +81,25 @@ func (r *relief) findCandidates(ctx context.Context) error {
 	r.candidates, r.cooling = r.candidates[:0], r.cooling[:0]
 	rest := r.node.State.home.cards
 	for i := range samples {
-		switch pod, usage := take(&samples[i].Pod, &rest), samples[i].Usage; {
-		case pod == nil || pod.leaving:
+		switch pod, usage := take(samples[i].Pod, &rest), samples[i].Usage; {
+		case pod == nil || pod.evicted != nil:
 		case pod.terminating && r.config.CreditEvicted:
 			r.usage.Add(usage, -1)
 		case !pod.terminating && pod.workload != nil:
-			r.candidates = append(r.candidates, candidate{pod.resident, space{usage, pod.requests}, pod.key, pod.priority, pod.workload})
+			r.consider(pod, space{usage, pod.requests})
 		}
 	}
 	return err
+}
+
+func (r *relief) consider(pod *card, needed space) {
+	if !r.config.CheckDestination || r.hasRoom(&needed) {
+		r.candidates = append(r.candidates, candidate{space: needed, pod: pod.pod, priority: pod.priority, workload: pod.workload})
+		return
+	}
+	for resource, used := range needed.usage {
+		r.roomless[resource] = r.roomless[resource] || used > 0
+	}
 }
 
 // shed evicts until the node is under one threshold, or may lose no more.
@@ -96,9 +107,11 @@ func (r *relief) shed(ctx context.Context, resource load.Resource) {
 	if r.excess(resource) <= 0 {
 		return
 	}
-	r.left = r.left[:0]
+	if r.left = r.left[:0]; r.roomless[resource] {
+		r.refuse(NoDestination)
+	}
 	for i := range r.candidates {
-		if c := &r.candidates[i]; c.usage[resource] > 0 && (r.evicted == 0 || c.evicted == nil) && r.mayGo(c) {
+		if c := &r.candidates[i]; c.usage[resource] > 0 && !c.evicted && r.mayGo(c) {
 			r.left = append(r.left, c)
 		}
 	}
@@ -146,10 +159,7 @@ func compareVictims(a, b *candidate, resource load.Resource, excess int64) int {
 	if order != 0 {
 		return order
 	}
-	if a.key.Namespace != b.key.Namespace {
-		return strings.Compare(a.key.Namespace, b.key.Namespace)
-	}
-	return strings.Compare(a.key.Name, b.key.Name)
+	return cmp.Or(strings.Compare(a.pod.Namespace, b.pod.Namespace), strings.Compare(a.pod.Name, b.pod.Name))
 }
 
 func (r *relief) refuse(why Reason) { r.why = max(r.why, why) }

@@ -55,7 +55,8 @@ type Sample struct {
 
 // PodSample is a pod's mean usage over the window.
 type PodSample struct {
-	Pod   types.NamespacedName
+	// Pod is read-only. A back end should give the same pointer each time.
+	Pod   *types.NamespacedName
 	Usage Amounts
 }
 

@@ -19,6 +19,9 @@ type Node[T any] struct {
 	Name        string
 	// Object is nil once the node is gone.
 	Object *corev1.Node
+
+	// sampledBefore is the node whose sample last came after this one's.
+	sampledBefore *Node[T]
 }
 
 // Nodes indexes a cluster's nodes and their samples.
@@ -29,6 +32,7 @@ type Nodes[T any] struct {
 	metrics Metrics
 	byName  map[string]*Node[T]
 	sorted  []*Node[T]
+	names   []string // of sorted
 	// early holds samples that came before their node was seen.
 	early map[string]Sample
 }
@@ -45,12 +49,13 @@ func WatchNodes[T any](ctx context.Context, watcher control.Watcher, metrics Met
 			sample.Missing = sample.Missing || !ok
 			delete(n.early, name)
 			node = &Node[T]{Name: name, Sample: sample}
-			n.byName[name], n.sorted = node, slices.Insert(n.sorted, n.placeOf(name), node)
+			at, _ := slices.BinarySearch(n.names, name)
+			n.byName[name], n.sorted, n.names = node, slices.Insert(n.sorted, at, node), slices.Insert(n.names, at, name)
 		}
 		if node.Object = current; current == nil {
 			delete(n.byName, name)
-			at := n.placeOf(name)
-			n.sorted = slices.Delete(n.sorted, at, at+1)
+			at, _ := slices.BinarySearch(n.names, name)
+			n.sorted, n.names = slices.Delete(n.sorted, at, at+1), slices.Delete(n.names, at, at+1)
 			n.early[name] = node.Sample // the name may come back before the next query
 		} else {
 			node.Allocatable = AmountsOf(current.Status.Allocatable)
@@ -61,8 +66,15 @@ func WatchNodes[T any](ctx context.Context, watcher control.Watcher, metrics Met
 
 // Refresh asks for the latest samples, and tells changed of each node whose own differs.
 func (n *Nodes[T]) Refresh(ctx context.Context, changed func(*Node[T])) error {
+	previous := &Node[T]{}
 	sampledAt, err := n.metrics.Nodes(ctx, n.SampledAt, func(name string, sample Sample) {
-		switch node := n.byName[name]; {
+		// Samples tend to come in the same order each time, which spares a look-up.
+		node := previous.sampledBefore
+		if node == nil || node.Name != name || node.Object == nil {
+			node = n.byName[name]
+			previous.sampledBefore = node
+		}
+		switch previous = cmp.Or(node, previous); {
 		case node == nil && sample.Missing:
 			delete(n.early, name)
 		case node == nil:
@@ -81,13 +93,25 @@ func (n *Nodes[T]) Refresh(ctx context.Context, changed func(*Node[T])) error {
 // Get returns a node, or nil.
 func (n *Nodes[T]) Get(name string) *Node[T] { return n.byName[name] }
 
+// Finder returns a Get for names that come in rising order. It is quick where they
+// leave few nodes out, and good until the next watch event.
+func (n *Nodes[T]) Finder() func(name string) *Node[T] {
+	const mostSteps = 8
+	rest := n.names
+	return func(name string) *Node[T] {
+		at := slices.Index(rest[:min(len(rest), mostSteps)], name)
+		if found := at >= 0; !found {
+			if at, found = slices.BinarySearch(rest, name); !found {
+				return nil
+			}
+		}
+		rest = rest[at+1:]
+		return n.sorted[len(n.names)-len(rest)-1]
+	}
+}
+
 // All lists the nodes by name. The list is good until the next watch event.
 func (n *Nodes[T]) All() []*Node[T] { return n.sorted }
-
-func (n *Nodes[T]) placeOf(name string) int {
-	at, _ := slices.BinarySearchFunc(n.sorted, name, func(node *Node[T], name string) int { return cmp.Compare(node.Name, name) })
-	return at
-}
 
 // TimeOf is when a node's sample was taken.
 func (n *Nodes[T]) TimeOf(node *Node[T]) time.Time {

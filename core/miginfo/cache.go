@@ -77,6 +77,7 @@ type mig struct {
 	target int
 
 	instances []Instance
+	managed   []*compute.ManagedInstance // what they were read from, unless that was a zone's list
 	listRound uint64
 	listedAt  time.Time
 	// version counts the writes and listings, so that a slow listing can tell that it is out of date.

@@ -46,14 +46,28 @@ func (c *Cache) list(ctx context.Context, m *mig) error {
 		c.issue(ctx, err, m)
 		return err
 	}
+	// The API's items never change, so the same ones need not be read again.
+	if m.managed != nil && slices.Equal(managed, m.managed) {
+		c.stamp(m)
+		return nil
+	}
 	storeInstances(c, m, managed, fromManaged)
+	m.managed = managed
 	return nil
 }
 
-// storeInstances costs little more than a comparison when nothing has changed.
-func storeInstances[T any](c *Cache, m *mig, listed []T, convert func(T) Instance) {
+func (c *Cache) stamp(m *mig) {
 	m.listRound, m.listedAt = c.round, c.clock.Now()
 	m.version++
+}
+
+// Knows tells whether an instance was in any MIG when that was last listed. It makes no call.
+func (c *Cache) Knows(instance compute.Ref) bool { return c.owners[instance] != nil }
+
+// storeInstances costs little more than a comparison when nothing has changed.
+func storeInstances[T any](c *Cache, m *mig, listed []T, convert func(T) Instance) {
+	c.stamp(m)
+	m.managed = nil
 	if slices.EqualFunc(listed, m.instances, func(item T, old Instance) bool { return convert(item) == old }) {
 		return
 	}
@@ -75,7 +89,7 @@ func (c *Cache) remap(m *mig, instances []Instance) {
 		old = old[1:]
 	}
 	for _, instance := range instances {
-		for len(old) > 0 && old[0].Name < instance.Name {
+		for len(old) > 0 && old[0].Name != instance.Name && old[0].Name < instance.Name {
 			drop()
 		}
 		if len(old) > 0 && old[0].Name == instance.Name {

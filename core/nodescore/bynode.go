@@ -1,39 +1,83 @@
 package nodescore
 
 import (
+	"cmp"
 	"encoding/json"
 	"iter"
 	"maps"
+	"math"
 	"slices"
+
+	"github.com/fleetsim/fleetsim/core/unchanged"
 )
+
+// none stands for no score, and no listing.
+const none = math.MinInt32
 
 // ByNode is a map by node name, and JSON holds it as one. Its slices are never
 // changed, so that rounds and copies of the object can share them.
-type ByNode[T any] struct {
-	// Names are sorted.
-	Names  []string
-	Values []T
+type ByNode[T int32 | Number] struct {
+	roster
+	values []T // by seat
+	count  int
+}
+
+// roster gives each node a seat, which it keeps while others come and go.
+type roster struct {
+	names  []string // by seat; a free one has none
+	byName []int32  // the seats that are taken
+}
+
+func (r roster) find(name string) (at int, found bool) {
+	return slices.BinarySearchFunc(r.byName, name, func(seat int32, name string) int { return cmp.Compare(r.names[seat], name) })
 }
 
 // IsZero tells whether there are no entries.
-func (b ByNode[T]) IsZero() bool { return len(b.Names) == 0 }
+func (b ByNode[T]) IsZero() bool { return b.count == 0 }
+
+// Len counts the entries.
+func (b ByNode[T]) Len() int { return b.count }
 
 // Get returns a node's value.
-func (b ByNode[T]) Get(node string) (value T, ok bool) {
-	at, ok := slices.BinarySearch(b.Names, node)
-	if ok {
-		value = b.Values[at]
+func (b ByNode[T]) Get(node string) (T, bool) {
+	if at, found := b.find(node); found && b.values[b.byName[at]] != none {
+		return b.values[b.byName[at]], true
 	}
-	return value, ok
+	return 0, false
 }
 
 // All yields the entries by name.
 func (b ByNode[T]) All() iter.Seq2[string, T] {
 	return func(yield func(string, T) bool) {
-		for i, name := range b.Names {
-			if !yield(name, b.Values[i]) {
+		if b.count == 0 {
+			return
+		}
+		for _, seat := range b.byName {
+			if value := b.values[seat]; value != none && !yield(b.names[seat], value) {
 				return
 			}
+		}
+	}
+}
+
+// changesFrom calls changed, perhaps twice, for each node whose entry may differ
+// from an earlier one. The last call has its value, which may be none.
+func (b ByNode[T]) changesFrom(earlier ByNode[T], changed func(node string, value T)) {
+	sameNames := unchanged.List(b.names, earlier.names)
+	if sameNames && unchanged.List(b.values, earlier.values) {
+		return
+	}
+	moved := func(seat int) bool {
+		return !sameNames && (seat >= min(len(b.names), len(earlier.names)) || b.names[seat] != earlier.names[seat])
+	}
+	for seat := 0; !sameNames && seat < len(earlier.names); seat++ {
+		if moved(seat) && earlier.values[seat] != none {
+			changed(earlier.names[seat], none)
+		}
+	}
+	for seat, value := range b.values {
+		if (moved(seat) || value != earlier.values[seat]) && b.names[seat] != "" {
+			changed(b.names[seat], value)
 		}
 	}
 }
@@ -45,57 +89,9 @@ func (b ByNode[T]) MarshalJSON() ([]byte, error) { return json.Marshal(maps.Coll
 func (b *ByNode[T]) UnmarshalJSON(data []byte) error {
 	var values map[string]T
 	err := json.Unmarshal(data, &values)
-	*b = ByNode[T]{Names: slices.Sorted(maps.Keys(values))}
-	for _, name := range b.Names {
-		b.Values = append(b.Values, values[name])
+	*b = ByNode[T]{roster: roster{names: slices.Sorted(maps.Keys(values))}, count: len(values)}
+	for seat, name := range b.names {
+		b.byName, b.values = append(b.byName, int32(seat)), append(b.values, values[name])
 	}
 	return err
-}
-
-// column holds a value, or none, for each node of the pool.
-type column[T int32 | Number] struct {
-	values []T
-	// changed is set for any change, and renamed for one from or to none.
-	changed, renamed bool
-	published        ByNode[T]
-	places           []int // of the published names
-}
-
-func (c *column[T]) reset(size int) {
-	c.values, c.changed, c.renamed = slices.Repeat([]T{none}, size), true, true
-}
-
-func (c *column[T]) set(at int, value T) {
-	if old := c.values[at]; old != value {
-		c.values[at], c.changed, c.renamed = value, true, c.renamed || old == none || value == none
-	}
-}
-
-// publish shares with its last answer whichever of the names and values have not changed.
-func (c *column[T]) publish(pool []string) ByNode[T] {
-	if c.renamed {
-		c.places = c.places[:0]
-		for at, value := range c.values {
-			if value != none {
-				c.places = append(c.places, at)
-			}
-		}
-		c.published.Names = pick(pool, c.places)
-	}
-	if c.changed {
-		c.published.Values = pick(c.values, c.places)
-	}
-	c.changed, c.renamed = false, false
-	return c.published
-}
-
-func pick[T any](all []T, places []int) []T {
-	if len(places) == len(all) {
-		return slices.Clone(all)
-	}
-	picked := make([]T, len(places))
-	for i, at := range places {
-		picked[i] = all[at]
-	}
-	return picked
 }

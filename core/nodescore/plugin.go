@@ -18,9 +18,16 @@ var unstated = load.Amounts{100, 200 << 20}
 
 // placement is a pod that the samples do not yet show in full.
 type placement struct {
-	node     string
+	node     *standing
 	at       time.Time
 	requests load.Amounts
+}
+
+// standing is what the plugin knows of a node name.
+type standing struct {
+	name       string
+	score      int32
+	placements []placement
 }
 
 type plugin struct {
@@ -33,18 +40,16 @@ type plugin struct {
 
 	status Status
 	policy Policy
-	// places finds a node in the scores. It is made when first needed.
-	places map[string]int
-	// recent is in order of time, and byNode holds the same by node.
+	nodes  map[string]*standing
+	// recent is the nodes' placements, in order of time.
 	recent []placement
-	byNode map[string][]placement
 }
 
 // Plugin makes the scheduler prefer nodes with a high score. window is the one
 // that samples are averaged over.
 func Plugin(config Config, window time.Duration) scheduler.Factory {
 	return func(ctx context.Context, env control.Env, host scheduler.Host) (scheduler.Plugin, error) {
-		p := &plugin{clock: env.Clock, host: host, config: config, window: window, byNode: map[string][]placement{}}
+		p := &plugin{clock: env.Clock, host: host, config: config, window: window, nodes: map[string]*standing{}}
 		return scheduler.Plugin{
 			Name: "NodeScore", Applies: p.applies, Score: p.score, Done: p.done,
 			Scale: scheduler.ByRange, Weight: int64(config.Weight), CacheKey: func(*corev1.Pod) string { return "" },
@@ -61,26 +66,39 @@ func (p *plugin) see(object *NodeScore) {
 	if p.status = (Status{}); object != nil {
 		p.status, p.policy = object.Status, object.Spec.Policy()
 	}
-	after := p.status.SchedulerNodeScore
-	if !shared(before.Names, after.Names) {
-		p.places = nil
-	}
-	if !shared(before.Values, after.Values) || policy != p.policy {
+	p.status.SchedulerNodeScore.changesFrom(before, func(name string, score int32) {
+		n := p.node(name)
+		n.score = score
+		p.renew(n)
+	})
+	if policy != p.policy {
 		p.host.InvalidateAll()
 	}
 	for _, placed := range p.recent {
-		p.host.Invalidate(placed.node)
+		p.host.Invalidate(placed.node.name)
 	}
 	for len(p.recent) > 0 && p.unseen(p.recent[0]) == 0 {
-		node := p.recent[0].node
-		if p.recent, p.byNode[node] = p.recent[1:], p.byNode[node][1:]; len(p.byNode[node]) == 0 {
-			delete(p.byNode, node)
-		}
+		n := p.recent[0].node
+		p.recent, n.placements = p.recent[1:], n.placements[1:]
+		p.renew(n)
 	}
 }
 
-// shared tells whether two lists are the same one.
-func shared[T any](a, b []T) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }
+func (p *plugin) node(name string) *standing {
+	n := p.nodes[name]
+	if n == nil {
+		n = &standing{name: name, score: none}
+		p.nodes[name] = n
+	}
+	return n
+}
+
+// renew has a node scored again, and forgets one of which nothing is known.
+func (p *plugin) renew(n *standing) {
+	if p.host.Invalidate(n.name); n.score == none && len(n.placements) == 0 {
+		delete(p.nodes, n.name)
+	}
+}
 
 // unseen is how much of the samples' window lies before a placement.
 func (p *plugin) unseen(placed placement) time.Duration {
@@ -91,34 +109,27 @@ func (p *plugin) done(_ context.Context, pod *corev1.Pod, node string) {
 	if node == "" || !p.applies(pod) {
 		return
 	}
-	placed := placement{node, p.clock.Now(), p.requests.Compute(pod)}
+	n := p.node(node)
+	placed := placement{n, p.clock.Now(), p.requests.Compute(pod)}
 	for r := range load.Resources {
 		placed.requests[r] = cmp.Or(placed.requests[r], unstated[r])
 	}
-	p.recent, p.byNode[node] = append(p.recent, placed), append(p.byNode[node], placed)
-	p.host.Invalidate(node)
+	p.recent, n.placements = append(p.recent, placed), append(n.placements, placed)
+	p.renew(n)
 }
 
 // score is in thousandths of a point, so that small pods count too.
 func (p *plugin) score(_ *corev1.Pod, node scheduler.Node) int64 {
 	const parts = 1000
-	scores := p.status.SchedulerNodeScore
-	if p.places == nil {
-		p.places = make(map[string]int, len(scores.Names))
-		for at, name := range scores.Names {
-			p.places[name] = at
-		}
+	score, n := int64(neutral), p.nodes[node.Name()]
+	if n != nil && n.score != none {
+		score = int64(n.score)
 	}
-	score := int64(neutral)
-	if at, ok := p.places[node.Name()]; ok {
-		score = int64(scores.Values[at])
-	}
-	placements := p.byNode[node.Name()]
-	if len(placements) == 0 {
+	if n == nil || len(n.placements) == 0 {
 		return score * parts
 	}
 	var coming load.Amounts
-	for _, placed := range placements {
+	for _, placed := range n.placements {
 		for r := range load.Resources {
 			coming[r] += placed.requests[r] * int64(parts*p.unseen(placed)/p.window) / parts
 		}

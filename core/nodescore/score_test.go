@@ -2,6 +2,7 @@ package nodescore
 
 import (
 	"encoding/json"
+	"maps"
 	"math/big"
 	"testing"
 
@@ -67,16 +68,23 @@ func TestTheObjectIsPlainJSON(t *testing.T) {
 	assert.ErrorContains(t, json.Unmarshal([]byte(`{"spec":{"cpu":{"evictThreshold":80}}}`), &object), "above 100%")
 }
 
-func TestUnchangedListsAreShared(t *testing.T) {
-	pool := []string{"a", "b", "c"}
-	var scores column[int32]
-	scores.reset(len(pool))
-	scores.set(0, 1)
-	scores.set(2, 3)
-	first := scores.publish(pool)
-	scores.set(2, 3)
-	assert.Same(t, &first.Values[0], &scores.publish(pool).Values[0])
-	scores.set(2, 4)
-	assert.Equal(t, ByNode[int32]{[]string{"a", "c"}, []int32{1, 4}}, scores.publish(pool))
-	assert.Equal(t, []int32{1, 3}, first.Values)
+func TestAPublishedStatusNeverChanges(t *testing.T) {
+	var nodes pool
+	c, a, b := nodes.add("c"), nodes.add("a"), nodes.add("b")
+	nodes.resourceScores.set(a, 1)
+	nodes.resourceScores.set(c, 3)
+	first := nodes.status().ResourceNodeScore
+	nodes.resourceScores.set(c, 3)
+	assert.Same(t, &first.values[0], &nodes.status().ResourceNodeScore.values[0], "an unchanged list is shared")
+
+	nodes.remove(a)
+	nodes.resourceScores.set(nodes.add("d"), 1)
+	nodes.resourceScores.set(b, 2)
+	second := nodes.status().ResourceNodeScore
+	assert.Equal(t, map[string]int32{"a": 1, "c": 3}, maps.Collect(first.All()))
+	assert.Equal(t, map[string]int32{"b": 2, "c": 3, "d": 1}, maps.Collect(second.All()))
+
+	changes := map[string]int32{}
+	second.changesFrom(first, func(node string, value int32) { changes[node] = value })
+	assert.Equal(t, map[string]int32{"a": none, "b": 2, "d": 1}, changes, "d has the seat and the score that a had")
 }

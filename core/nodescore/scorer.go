@@ -4,7 +4,6 @@ package nodescore
 
 import (
 	"context"
-	"math"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
@@ -27,17 +26,14 @@ type Gauges struct {
 	NeedEvict [load.Resources]int
 }
 
-// none stands for no score, and no listing.
-const none = math.MinInt32
-
 // rating is what the scorer keeps about a node.
 type rating struct {
-	// at is its place in the pool, while it is selected.
-	at        int
-	selected  bool
-	deduction int32
-	limits    load.Amounts
-	listed    [load.Resources]bool
+	// seat is its place in the pool, while it is seated. Each round seats those that are selected.
+	seat             int32
+	selected, seated bool
+	listed           [load.Resources]bool
+	deduction        int32
+	limits           load.Amounts
 }
 
 type node = load.Node[rating]
@@ -51,19 +47,14 @@ type scorer struct {
 	written  string // the resourceVersion of its latest write
 
 	policy Policy
-	// regroup is set when the pool has to be made again; touched holds the nodes
-	// whose objects have changed since the last round.
-	regroup bool
+	// touched holds the nodes whose objects have changed since the last round.
 	touched []*node
-	pool    []string
-
-	resourceScores, schedulerScores column[int32]
-	listings                        [load.Resources]column[Number]
+	pool    pool
 }
 
 // Run scores the nodes once at the start and then every interval, until ctx ends.
 func Run(ctx context.Context, env control.Env, metrics load.Metrics, config Config, observer Observer) (err error) {
-	s := &scorer{env: env, config: config, observer: observer, regroup: true}
+	s := &scorer{env: env, config: config, observer: observer}
 	if s.nodes, err = load.WatchNodes(ctx, env.Watcher, metrics, s.seeNode); err != nil {
 		return err
 	}
@@ -74,9 +65,7 @@ func Run(ctx context.Context, env control.Env, metrics load.Metrics, config Conf
 }
 
 func (s *scorer) seeNode(n *node) {
-	selected := s.config.selects(n.Object)
-	s.regroup = s.regroup || selected != n.State.selected
-	if n.State.selected = selected; selected {
+	if n.State.selected = s.config.selects(n.Object); n.State.selected {
 		n.State.deduction = s.config.Deductions.of(n.Object)
 		n.State.limits = s.policy.Limits(n.Allocatable)
 	}
@@ -89,56 +78,53 @@ func (s *scorer) round(ctx context.Context) {
 		return
 	}
 	if policy := s.object.Spec.Policy(); policy != s.policy {
-		s.policy, s.regroup = policy, true
+		s.policy = policy
+		for _, n := range s.nodes.All() {
+			s.seeNode(n)
+		}
 	}
 	if !s.object.Spec.IsEmpty() && s.nodes.Refresh(ctx, s.rate) != nil || s.object == nil {
 		return
 	}
-	if s.regroup {
-		s.makePool()
+	// A name that has gone and come back must leave its seat first.
+	for _, n := range s.touched {
+		if n.State.seated && !n.State.selected {
+			s.pool.remove(n.State.seat)
+			n.State.seated = false
+		}
 	}
 	for _, n := range s.touched {
+		if n.State.selected && !n.State.seated {
+			n.State.seat, n.State.seated = s.pool.add(n.Name), true
+		}
 		s.rate(n)
 	}
 	s.touched = s.touched[:0]
 	s.publish(ctx)
 }
 
-func (s *scorer) makePool() {
-	s.pool, s.regroup = nil, false
-	for _, n := range s.nodes.All() {
-		if n.State.selected {
-			n.State.at, n.State.limits = len(s.pool), s.policy.Limits(n.Allocatable)
-			s.pool, s.touched = append(s.pool, n.Name), append(s.touched, n)
-		}
-	}
-	s.resourceScores.reset(len(s.pool))
-	s.schedulerScores.reset(len(s.pool))
-	for r := range load.Resources {
-		s.listings[r].reset(len(s.pool))
-	}
-}
-
 func (s *scorer) rate(n *node) {
-	if s.regroup {
-		return // every node is rated once the pool is made
-	}
 	state, sampled := &n.State, n.State.selected && !n.Sample.Missing
+	if state.seated != state.selected {
+		return // it is touched, and rated once that is put right
+	}
 	for r := range load.Resources {
 		above := sampled && n.Allocatable[r] > 0 && n.Sample.Usage[r] > state.limits[r]
 		if above || state.listed[r] {
 			s.list(n, r, above)
 		}
 	}
-	if !state.selected || !s.policy.weighs() {
+	if !state.selected {
 		return
 	}
-	resourceScore, base := int32(none), int32(neutral)
+	resourceScore, schedulerScore := int32(none), int32(none)
 	if score, ok := s.policy.idleScore(n.Sample.Usage, n.Allocatable); ok && sampled {
-		resourceScore, base = score, score
+		resourceScore, schedulerScore = score, score-state.deduction
+	} else if s.policy.weighs() {
+		schedulerScore = neutral - state.deduction
 	}
-	s.resourceScores.set(state.at, resourceScore)
-	s.schedulerScores.set(state.at, base-state.deduction)
+	s.pool.resourceScores.set(state.seat, resourceScore)
+	s.pool.schedulerScores.set(state.seat, schedulerScore)
 }
 
 func (s *scorer) list(n *node, r load.Resource, above bool) {
@@ -147,7 +133,7 @@ func (s *scorer) list(n *node, r load.Resource, above bool) {
 		entry = usage
 	}
 	if n.State.selected {
-		s.listings[r].set(n.State.at, entry)
+		s.pool.listings[r].set(n.State.seat, entry)
 	}
 	if above != n.State.listed[r] {
 		n.State.listed[r] = above
@@ -156,19 +142,16 @@ func (s *scorer) list(n *node, r load.Resource, above bool) {
 }
 
 func (s *scorer) publish(ctx context.Context) {
-	object, gauges := s.object.DeepCopy(), Gauges{Pool: len(s.pool)}
+	object, gauges := s.object.DeepCopy(), Gauges{Pool: len(s.pool.byName)}
 	if object.Spec.IsEmpty() && object.Status.UpdateTime.IsZero() {
 		s.observer.Gauged(gauges)
 		return
 	}
 	if object.Status = (Status{}); !object.Spec.IsEmpty() {
-		object.Status = Status{
-			ResourceNodeScore: s.resourceScores.publish(s.pool), SchedulerNodeScore: s.schedulerScores.publish(s.pool),
-			UpdateTime: metav1.NewTime(s.env.Clock.Now()), SampleTime: metav1.NewTime(s.nodes.SampledAt),
-		}
+		object.Status = s.pool.status()
+		object.Status.UpdateTime, object.Status.SampleTime = metav1.NewTime(s.env.Clock.Now()), metav1.NewTime(s.nodes.SampledAt)
 		for r := range load.Resources {
-			listing := s.listings[r].publish(s.pool)
-			*object.Status.NodeNeedEvict.Of(r), gauges.NeedEvict[r] = listing, len(listing.Names)
+			gauges.NeedEvict[r] = object.Status.NodeNeedEvict.Of(r).Len()
 		}
 	}
 	if s.write(ctx, object) == nil {

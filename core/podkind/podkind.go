@@ -9,6 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/component-helpers/storage/ephemeral"
+
+	"github.com/fleetsim/fleetsim/core/unchanged"
 )
 
 // Static tells whether the pod mirrors a file on its node.
@@ -77,4 +79,12 @@ func Claims(pod *corev1.Pod) iter.Seq2[string, bool] {
 // Key is the pod's namespace and name.
 func Key(pod *corev1.Pod) types.NamespacedName {
 	return types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}
+}
+
+// SameButForStatus tells, of two versions of a pod that share what a write left alone,
+// that neither its spec nor its labels, annotations or owners differ.
+func SameButForStatus(a, b *corev1.Pod) bool {
+	return a.Generation == b.Generation && unchanged.List(a.OwnerReferences, b.OwnerReferences) &&
+		unchanged.List(a.Spec.Containers, b.Spec.Containers) && unchanged.List(a.Spec.Tolerations, b.Spec.Tolerations) &&
+		unchanged.Labels(a.Labels, b.Labels) && unchanged.Labels(a.Annotations, b.Annotations)
 }

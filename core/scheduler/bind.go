@@ -58,7 +58,7 @@ func (e *entry) failures() int {
 }
 
 func (s *Scheduler) bind(ctx context.Context, pod *corev1.Pod, node string) error {
-	return s.env.Client.SubResource("binding").Create(ctx, pod, &corev1.Binding{
+	return s.binder.Create(ctx, pod, &corev1.Binding{
 		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID},
 		Target:     corev1.ObjectReference{Kind: "Node", Name: node},
 	})

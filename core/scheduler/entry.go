@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"cmp"
 	"container/list"
 
 	"github.com/fleetsim/fleetsim/core/control"
@@ -69,7 +68,7 @@ func (h byUrgency) Less(i, j int) bool {
 	if a.priority != b.priority {
 		return a.priority > b.priority
 	}
-	return cmp.Or(cmp.Compare(a.created, b.created), cmp.Compare(a.arrival, b.arrival)) < 0
+	return a.created < b.created || a.created == b.created && a.arrival < b.arrival
 }
 
 func (h byUrgency) Swap(i, j int) {

@@ -41,7 +41,7 @@ func (s *Scheduler) buildPlugins() error {
 		if err := p.adopt(built); err != nil {
 			return err
 		}
-		s.plugins = append(s.plugins, p)
+		s.rules = s.rules.with(p)
 		p.RequeueAll()
 	}
 	return nil
@@ -119,13 +119,20 @@ type rules struct {
 }
 
 func (s *Scheduler) rulesFor(pod *corev1.Pod) rules {
-	var r rules
-	for _, p := range s.plugins {
-		if p.appliesTo(pod) {
-			r.plugins, r.extensions = append(r.plugins, p), append(r.extensions, &p.extension)
+	r, shared := s.rules, true
+	for i, p := range s.rules.plugins {
+		switch applies := p.appliesTo(pod); {
+		case !applies && shared:
+			r, shared = rules{r.plugins[:i:i], r.extensions[:i:i]}, false
+		case applies && !shared:
+			r = r.with(p)
 		}
 	}
 	return r
+}
+
+func (r rules) with(p *plugin) rules {
+	return rules{append(r.plugins, p), append(r.extensions, &p.extension)}
 }
 
 // likeness is equal for pods that the plugins treat alike. It fails if they may not.
@@ -139,6 +146,11 @@ func (r rules) likeness(pod *corev1.Pod) (key string, ok bool) {
 		}
 	}
 	return key, true
+}
+
+// filter tells whether any of the plugins can refuse a node.
+func (r rules) filter() bool {
+	return slices.ContainsFunc(r.plugins, func(p *plugin) bool { return p.Filter != nil || p.FilterSet != nil })
 }
 
 func (r rules) done(ctx context.Context, pod *corev1.Pod, node string) {

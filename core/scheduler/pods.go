@@ -10,9 +10,13 @@ import (
 	"github.com/fleetsim/fleetsim/core/scheduler/profile"
 )
 
-func (s *Scheduler) onPod(key types.NamespacedName, _, pod *corev1.Pod) {
+func (s *Scheduler) onPod(key types.NamespacedName, old, pod *corev1.Pod) {
 	live := pod != nil && !podkind.Finished(pod)
-	e := s.pods[key]
+	// The commonest event is the echo of the latest binding.
+	e := s.latest
+	if e == nil || e.state == gone || e.Object() != old {
+		e = s.pods[key]
+	}
 	if e != nil && (!live || pod.UID != e.Object().UID) {
 		s.forget(key, e)
 		e = nil

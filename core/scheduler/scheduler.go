@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fleetsim/fleetsim/core/control"
 	"github.com/fleetsim/fleetsim/core/scheduler/internal/placement"
@@ -52,16 +53,18 @@ func (unobserved) Preempting(_, _ *corev1.Pod, _ string) {}
 // Scheduler binds the pods of one cluster.
 type Scheduler struct {
 	env      control.Env
+	binder   client.SubResourceWriter
 	observer Observer
 	cluster  *placement.Cluster
 	view     view
 	queue    *queue
 
-	pods map[types.NamespacedName]*entry
+	pods   map[types.NamespacedName]*entry
+	latest *entry // the pod last tried
 	// claimants is, for each claim, the pods that use it and are not bound yet.
 	claimants map[types.NamespacedName][]*entry
 
-	plugins []*plugin
+	rules   rules // all the plugins
 	unbuilt []Factory
 	build   func(Factory, Host) (Plugin, error)
 }
@@ -77,7 +80,7 @@ func New(ctx context.Context, env control.Env, options Options) (*Scheduler, err
 	}
 	cluster := placement.New(options.Config, env.Draws)
 	s := &Scheduler{
-		env: env, observer: options.Observer, cluster: cluster, view: view{cluster},
+		env: env, binder: env.Client.SubResource("binding"), observer: options.Observer, cluster: cluster, view: view{cluster},
 		queue: newQueue(env.Clock, options.Config.Backoff, cluster),
 		pods:  map[types.NamespacedName]*entry{}, claimants: map[types.NamespacedName][]*entry{},
 		unbuilt: options.Plugins,
@@ -105,6 +108,7 @@ func (s *Scheduler) Run(ctx context.Context) error {
 }
 
 func (s *Scheduler) schedule(ctx context.Context, e *entry) {
+	s.latest = e
 	rules := s.rulesFor(e.Object())
 	if s.queue.refuseLikeSibling(e, rules) {
 		s.tell(ctx, e)

@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"context"
+	"iter"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,6 +21,8 @@ type trial struct {
 	placed    map[types.NamespacedName]*placement.Pod
 	// made outlive a rollback, so that what was worked out for one serves the next.
 	made []*placement.Pod
+	// hidden are removed nodes that still have their pods, as most placements cannot tell.
+	hidden []*placement.Node
 }
 
 // Try implements Trials.
@@ -66,18 +69,47 @@ func (t *trial) rollBack(length int) {
 }
 
 func (t *trial) AddNode(node *corev1.Node) {
+	t.finishRemovals()
 	t.keepNode(node.Name)
 	t.cluster.SetNode(node)
 }
 
 func (t *trial) RemoveNode(name string) {
 	if n := t.cluster.Node(name); n != nil {
+		t.cluster.Hide(n, true)
+		t.hidden = append(t.hidden, n)
+		t.undo = append(t.undo, func() {
+			t.hidden = t.hidden[:len(t.hidden)-1]
+			t.cluster.Hide(n, false)
+		})
+	}
+}
+
+// finishRemovals takes the hidden nodes, and their pods, out of every count.
+func (t *trial) finishRemovals() {
+	hidden := t.hidden
+	if len(hidden) == 0 {
+		return
+	}
+	t.hidden = nil
+	t.undo = append(t.undo, func() {
+		for _, n := range hidden {
+			t.cluster.Hide(n, true)
+		}
+		t.hidden = hidden
+	})
+	for _, n := range hidden {
+		t.cluster.Hide(n, false)
 		for _, pod := range slices.Clone(n.Placed()) {
 			t.unplace(pod)
 		}
-		t.keepNode(name)
-		t.cluster.RemoveNode(name)
+		t.undo = append(t.undo, t.cluster.Withdraw(n))
 	}
+}
+
+func (t *trial) Placed(namespace string, labels map[string]string) iter.Seq2[*corev1.Pod, string] {
+	t.finishRemovals()
+	return t.view.Placed(namespace, labels)
 }
 
 // keepNode arranges for a node to be put back as it is now.
@@ -123,6 +155,9 @@ func (t *trial) Assign(pod *corev1.Pod, node string) {
 }
 
 func (t *trial) assign(pod *placement.Pod, node string) {
+	if t.cluster.Node(node) == nil {
+		t.finishRemovals()
+	}
 	key := podkind.Key(pod.Object())
 	earlier := t.placed[key]
 	t.cluster.Place(pod, node)
@@ -136,12 +171,16 @@ func (t *trial) assign(pod *placement.Pod, node string) {
 }
 
 func (t *trial) attempt(pod *placement.Pod, among func(Nodes)) *placement.Attempt {
+	rules := t.scheduler.rulesFor(pod.Object())
+	if len(t.hidden) > 0 && (pod.SensesOtherNodes() || rules.filter()) {
+		t.finishRemovals()
+	}
 	var candidates *placement.Nodes
 	if among != nil {
 		candidates = t.cluster.AllNodes()
 		among(nodes{candidates})
 	}
-	return t.scheduler.filter(t.ctx, pod, t.scheduler.rulesFor(pod.Object()), ForTrial, candidates)
+	return t.scheduler.filter(t.ctx, pod, rules, ForTrial, candidates)
 }
 
 func (t *trial) Find(pod *corev1.Pod, among func(Nodes)) Placement {

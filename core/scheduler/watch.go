@@ -88,7 +88,7 @@ func (s *Scheduler) onNamespace(key types.NamespacedName, _, namespace *corev1.N
 func (s *Scheduler) onNode(key types.NamespacedName, old, node *corev1.Node) {
 	if node != nil {
 		// Only plugins read annotations.
-		if s.cluster.SetNode(node) || len(s.plugins) > 0 && old != nil && !maps.Equal(old.Annotations, node.Annotations) {
+		if s.cluster.SetNode(node) || len(s.rules.plugins) > 0 && old != nil && !maps.Equal(old.Annotations, node.Annotations) {
 			s.queue.noteNodes()
 			s.queue.noteRoom(s.cluster.Node(key.Name))
 		}

@@ -80,16 +80,15 @@ type Pod struct {
 	node *Node
 	// slot is its place among its node's pods.
 	slot int
+	// frozen is the sample that stays while its node's does, if it had one then.
+	frozen *load.Amounts
 }
 
 // running is a pod that has samples. Pods that use the same share their meters.
 type running struct {
-	key    types.NamespacedName
+	*Pod
 	meters [load.Resources]*Meter
 	since  time.Duration
-	// frozen is the sample that stays while its node's does, if it had one then.
-	frozen *load.Amounts
-	handle *Pod
 }
 
 // Window implements load.Metrics.
@@ -148,7 +147,7 @@ func (b *Backend) SetUsage(n *Node, usage load.Amounts, served units.Fraction) {
 // Start begins a pod's samples, or begins them anew from other meters.
 func (b *Backend) Start(p *Pod, n *Node, meters [load.Resources]*Meter) {
 	if p.node == nil {
-		p.node, p.slot, n.pods = n, len(n.pods), append(n.pods, running{key: p.Key, handle: p})
+		p.node, p.slot, n.pods = n, len(n.pods), append(n.pods, running{Pod: p})
 	}
 	r := &p.node.pods[p.slot]
 	r.meters, r.since = meters, b.kernel.Elapsed()
@@ -159,8 +158,8 @@ func (b *Backend) Stop(p *Pod) {
 	if n := p.node; n != nil {
 		last := len(n.pods) - 1
 		n.pods[p.slot] = n.pods[last]
-		n.pods[p.slot].handle.slot = p.slot
-		n.pods, p.node = slices.Delete(n.pods, last, last+1), nil
+		n.pods[p.slot].slot = p.slot
+		n.pods, p.node, p.frozen = slices.Delete(n.pods, last, last+1), nil, nil
 	}
 }
 
@@ -227,7 +226,7 @@ func (b *Backend) Pods(_ context.Context, node string) ([]load.PodSample, error)
 	b.answer = b.answer[:0]
 	for i := range n.pods {
 		if usage, ok := b.usageOf(&n.pods[i], n, at); ok {
-			b.answer = append(b.answer, load.PodSample{Pod: n.pods[i].key, Usage: usage})
+			b.answer = append(b.answer, load.PodSample{Pod: &n.pods[i].Key, Usage: usage})
 		}
 	}
 	return b.answer, nil

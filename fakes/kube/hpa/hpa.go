@@ -14,6 +14,7 @@ import (
 
 	"github.com/fleetsim/fleetsim/core/control"
 	"github.com/fleetsim/fleetsim/core/selectors"
+	"github.com/fleetsim/fleetsim/core/unchanged"
 	"github.com/fleetsim/fleetsim/fakes/kube/apiserver"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 	"github.com/fleetsim/fleetsim/fakes/metrics"
@@ -116,7 +117,7 @@ func (c *controller) seePod(old, current store.Object) {
 			c.byKey[key].listed = false
 		}
 	}
-	if relist(cmp.Or(current, old)); old != nil && current != nil && !store.SameLabels(old.GetLabels(), current.GetLabels()) {
+	if relist(cmp.Or(current, old)); old != nil && current != nil && !unchanged.Labels(old.GetLabels(), current.GetLabels()) {
 		relist(old)
 	}
 }

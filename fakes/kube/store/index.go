@@ -3,6 +3,8 @@ package store
 import (
 	"maps"
 	"slices"
+
+	"github.com/fleetsim/fleetsim/core/unchanged"
 )
 
 // Index finds the objects that have a value. It costs nothing until first read.
@@ -42,7 +44,7 @@ func (k *Kind) ByLabel(key string) *Index {
 		}
 		return nil
 	})
-	index.kept = func(old, current Object) bool { return SameLabels(old.GetLabels(), current.GetLabels()) }
+	index.kept = func(old, current Object) bool { return unchanged.Labels(old.GetLabels(), current.GetLabels()) }
 	return index
 }
 
@@ -56,7 +58,7 @@ func (k *Kind) ByOwner() *Index {
 		return uids
 	})
 	index.kept = func(old, current Object) bool {
-		return SameList(old.GetOwnerReferences(), current.GetOwnerReferences())
+		return unchanged.List(old.GetOwnerReferences(), current.GetOwnerReferences())
 	}
 	return index
 }

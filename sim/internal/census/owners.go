@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
+	"github.com/fleetsim/fleetsim/core/unchanged"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 )
 
@@ -92,7 +93,7 @@ func observeOwner[T any, P interface {
 			return
 		}
 		own := measure(current)
-		if old != nil && measure(old) == own && store.SameList(old.GetOwnerReferences(), current.GetOwnerReferences()) {
+		if old != nil && measure(old) == own && unchanged.List(old.GetOwnerReferences(), current.GetOwnerReferences()) {
 			return
 		}
 		id := topOwner(table.GVK.Kind, current)

@@ -7,7 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleetsim/fleetsim/core/podkind"
-	"github.com/fleetsim/fleetsim/fakes/kube/store"
+	"github.com/fleetsim/fleetsim/core/unchanged"
 	"github.com/fleetsim/fleetsim/sim/record"
 )
 
@@ -93,7 +93,7 @@ func (c *Cluster) seePod(old, pod *corev1.Pod) {
 	if pod == nil {
 		c.record(p, record.Entry{Kind: record.PodDeleted})
 	}
-	if pod != nil && !store.SameList(old.OwnerReferences, pod.OwnerReferences) {
+	if pod != nil && !unchanged.List(old.OwnerReferences, pod.OwnerReferences) {
 		c.setOwner(p, metav1.GetControllerOfNoCopy(pod))
 	}
 	c.advance(p, next)

@@ -22,6 +22,7 @@ const (
 
 // nodeLog is what became of a node that has been listed.
 type nodeLog struct {
+	cluster   *cluster
 	ref       record.Ref
 	evictions int
 	// spared counts the rounds for each reason, and recorded holds the reasons that
@@ -40,7 +41,7 @@ type eviction struct {
 func (c *cluster) logOf(node string) *nodeLog {
 	log := c.nodes[node]
 	if log == nil {
-		log = &nodeLog{ref: record.Node(node)}
+		log = &nodeLog{cluster: c, ref: record.Node(node)}
 		c.nodes[node] = log
 	}
 	return log
@@ -61,12 +62,14 @@ func (c *cluster) Crossed(node string, resource load.Resource, used nodescore.Nu
 	})
 }
 
-// Spared implements evictor.Observer.
-func (c *cluster) Spared(node string, why evictor.Reason) {
-	log := c.logOf(node)
+// Listed implements evictor.Observer.
+func (c *cluster) Listed(node string) evictor.NodeObserver { return c.logOf(node) }
+
+// Spared implements evictor.NodeObserver.
+func (log *nodeLog) Spared(why evictor.Reason) {
 	if log.spared[why]++; !log.recorded[why] && isObstacle(why) {
 		log.recorded[why] = true
-		c.Record(record.Entry{Kind: LeftAlone, Subject: log.ref, Cause: log.ref, Reason: why.String(), Message: why.Explain()})
+		log.cluster.Record(record.Entry{Kind: LeftAlone, Subject: log.ref, Cause: log.ref, Reason: why.String(), Message: why.Explain()})
 	}
 }
 

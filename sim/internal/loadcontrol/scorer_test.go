@@ -3,6 +3,7 @@ package loadcontrol_test
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -34,7 +35,9 @@ func statusOf(t *testing.T, r *runtest.Result) nodescore.Status {
 	return objects[0].Status
 }
 
-func all[T any](b nodescore.ByNode[T]) map[string]T { return maps.Collect(b.All()) }
+func all[T int32 | nodescore.Number](b nodescore.ByNode[T]) map[string]T {
+	return maps.Collect(b.All())
+}
 
 func TestScoresAndListings(t *testing.T) {
 	r := runtest.Run(t, scored)
@@ -65,7 +68,7 @@ func TestZeroWeightsStillListEvictions(t *testing.T) {
 	status := statusOf(t, runtest.Run(t, scored, "controllers.nodeScorer.cpu.weight=0"))
 	assert.Empty(t, all(status.ResourceNodeScore))
 	assert.Empty(t, all(status.SchedulerNodeScore))
-	assert.Equal(t, []string{"n-2"}, status.NodeNeedEvict.CPU.Names)
+	assert.Equal(t, []string{"n-2"}, slices.Sorted(maps.Keys(all(status.NodeNeedEvict.CPU))))
 }
 
 func TestNodeSelectorAndRemovedNodes(t *testing.T) {
@@ -87,7 +90,7 @@ func TestAnApplyChangesTheSpecMidRun(t *testing.T) {
 
 	for _, override := range []string{"backends.kubernetes.cacheLag=20s", "controllers={}"} {
 		status := statusOf(t, runtest.Run(t, scored+applying("{cpu: {evictThreshold: 0.5}}"), override))
-		assert.Equal(t, []string{"n-1", "n-2"}, status.NodeNeedEvict.CPU.Names, override)
+		assert.Equal(t, []string{"n-1", "n-2"}, slices.Sorted(maps.Keys(all(status.NodeNeedEvict.CPU))), override)
 	}
 }
 
@@ -99,7 +102,7 @@ func TestAMissingObjectSkipsTheRound(t *testing.T) {
 func TestAFailedQueryKeepsTheOldStatus(t *testing.T) {
 	status := statusOf(t, runtest.Run(t, scored+"events: [{at: 50s, apiFault: {backend: metrics}}]"))
 	assert.Equal(t, "00:00:45", status.UpdateTime.Format("15:04:05"))
-	assert.Len(t, status.ResourceNodeScore.Names, 3)
+	assert.Len(t, all(status.ResourceNodeScore), 3)
 }
 
 func TestSamplesAreMeansOverTheWindow(t *testing.T) {

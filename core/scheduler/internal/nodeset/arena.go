@@ -39,8 +39,22 @@ func (a *Arena) Copy(from Set) Set {
 func (a *Arena) Both(x, y Set) Set {
 	s := a.take(a.words)
 	n := min(len(s), len(x), len(y))
-	for i := range n {
+	x, y = x[:n], y[:n]
+	for i := range s[:n] {
 		s[i] = x[i] & y[i]
+	}
+	clear(s[n:])
+	return s
+}
+
+// Extract is Both, and takes those slots out of from.
+func (a *Arena) Extract(from, wanted Set) Set {
+	s := a.take(a.words)
+	n := min(len(s), len(from), len(wanted))
+	from, wanted = from[:n], wanted[:n]
+	for i := range s[:n] {
+		both := from[i] & wanted[i]
+		s[i], from[i] = both, from[i]^both
 	}
 	clear(s[n:])
 	return s

@@ -6,12 +6,14 @@ import (
 )
 
 // Column holds a number for each slot, 0 unless set and never negative. Bit p of
-// 64 slots' numbers makes one word, so sums and extremes take a few operations for
-// all 64, and a column of small counts is hardly larger than a Set.
+// all the numbers makes one Set, so sums and extremes take a few operations for
+// 64 slots, and a column of small counts is hardly larger than a Set.
 type Column struct {
 	depth, words int
-	bits         []uint64 // bit p of word w is at w*depth + p
+	bits         []uint64 // bit p of word w is at p*words + w
 }
+
+func (c *Column) plane(p int) Set { return c.bits[p*c.words : (p+1)*c.words] }
 
 // Get reads a slot's number.
 func (c *Column) Get(slot int) int64 {
@@ -19,20 +21,18 @@ func (c *Column) Get(slot int) int64 {
 		return 0
 	}
 	var value uint64
-	for p, word := range c.row(slot >> 6) {
-		value |= (word >> (slot & 63) & 1) << (p & 63)
+	for p := range c.depth {
+		value |= (c.bits[p*c.words+slot>>6] >> (slot & 63) & 1) << (p & 63)
 	}
 	return int64(value)
 }
 
 // Put writes a slot's number.
 func (c *Column) Put(slot int, value int64) {
-	if slot>>6 >= c.words || value>>c.depth != 0 {
-		c.grow(max(c.words, slot>>6+1), max(c.depth, bits.Len64(uint64(value))))
-	}
-	row, bit := c.row(slot>>6), uint64(1)<<(slot&63)
-	for p := range row {
-		row[p] = row[p]&^bit | bit&-uint64(value&1)
+	c.grow(slot>>6+1, bits.Len64(uint64(value)))
+	bit := uint64(1) << (slot & 63)
+	for at := slot >> 6; at < len(c.bits); at += c.words {
+		c.bits[at] = c.bits[at]&^bit | bit&-uint64(value&1)
 		value >>= 1
 	}
 }
@@ -41,9 +41,7 @@ func (c *Column) Put(slot int, value int64) {
 func (c *Column) PutBytes(w int, mask uint64, values *[64]uint8) {
 	// Multiplying by gather moves the lowest bit of each byte into the top byte.
 	const lowBits, gather = 0x0101010101010101, 0x0102040810204080
-	if w >= c.words || c.depth < 8 {
-		c.grow(max(c.words, w+1), max(c.depth, 8))
-	}
+	c.grow(w+1, 8)
 	var planes [8]uint64
 	for first := 0; first < 64; first += 8 {
 		if uint8(mask>>first) == 0 {
@@ -54,10 +52,10 @@ func (c *Column) PutBytes(w int, mask uint64, values *[64]uint8) {
 			planes[p] |= (eight >> p & lowBits) * gather >> 56 << first
 		}
 	}
-	row := c.row(w)
-	for p := range row {
-		if row[p] &^= mask; p < len(planes) {
-			row[p] |= planes[p] & mask
+	for p := range c.depth {
+		word := &c.bits[p*c.words+w]
+		if *word &^= mask; p < len(planes) {
+			*word |= planes[p] & mask
 		}
 	}
 }
@@ -65,17 +63,20 @@ func (c *Column) PutBytes(w int, mask uint64, values *[64]uint8) {
 // Add changes a slot's number.
 func (c *Column) Add(slot int, delta int64) { c.Put(slot, c.Get(slot)+delta) }
 
-func (c *Column) row(w int) []uint64 { return c.bits[w*c.depth : (w+1)*c.depth] }
-
 func (c *Column) grow(words, depth int) {
-	if depth == c.depth {
-		c.bits = append(c.bits, make([]uint64, (words-c.words)*depth)...)
-		c.words = words
-		return
+	if words > c.words || depth > c.depth {
+		c.resize(words, max(c.depth, depth))
 	}
-	grown := Column{depth: depth, words: words, bits: make([]uint64, words*depth)}
-	for w := range c.words {
-		copy(grown.row(w), c.row(w))
+}
+
+func (c *Column) resize(words, depth int) {
+	grown := Column{depth: depth, words: c.words}
+	if words > c.words {
+		grown.words = max(words, c.words+c.words/4)
+	}
+	grown.bits = make([]uint64, grown.words*depth)
+	for p := range c.depth {
+		copy(grown.plane(p), c.plane(p))
 	}
 	*c = grown
 }
@@ -83,10 +84,11 @@ func (c *Column) grow(words, depth int) {
 // Sum adds up the numbers of the slots that are in both sets.
 func (c *Column) Sum(a, b Set) int64 {
 	sum, n := 0, min(c.words, len(a), len(b))
+	a, b = a[:n], b[:n]
 	for p := range c.depth {
 		ones := 0
-		for w := range n {
-			ones += bits.OnesCount64(c.bits[w*c.depth+p] & a[w] & b[w])
+		for w, word := range c.plane(p)[:n] {
+			ones += bits.OnesCount64(word & a[w] & b[w])
 		}
 		sum += ones << p
 	}
@@ -95,10 +97,8 @@ func (c *Column) Sum(a, b Set) int64 {
 
 // JoinPositive adds to s the slots whose number is above 0, and returns s.
 func (c *Column) JoinPositive(s Set) Set {
-	for w := range c.words {
-		for _, word := range c.row(w) {
-			s[w] |= word
-		}
+	for p := range c.depth {
+		s.Join(c.plane(p)[:min(c.words, len(s))])
 	}
 	return s
 }
@@ -107,77 +107,37 @@ func (c *Column) JoinPositive(s Set) Set {
 func (c *Column) KeepHighest(s Set) int64 {
 	var value int64
 	for p := c.depth - 1; p >= 0; p-- {
-		if c.anyOne(p, s) {
-			c.keepOnes(p, s)
+		if ones := c.plane(p); s.Meets(ones) {
+			s.Keep(ones)
 			value |= 1 << p
 		}
 	}
 	return value
-}
-
-// KeepLowest narrows s to the slots with its lowest number, and returns that.
-func (c *Column) KeepLowest(s Set) int64 {
-	var value int64
-	for p := c.depth - 1; p >= 0; p-- {
-		if c.anyZero(p, s) {
-			c.keepZeros(p, s)
-		} else {
-			value |= 1 << p
-		}
-	}
-	return value
-}
-
-func (c *Column) anyOne(p int, s Set) bool {
-	for w := range min(c.words, len(s)) {
-		if s[w]&c.bits[w*c.depth+p] != 0 {
-			return true
-		}
-	}
-	return false
-}
-
-func (c *Column) anyZero(p int, s Set) bool {
-	n := min(c.words, len(s))
-	for w := range n {
-		if s[w]&^c.bits[w*c.depth+p] != 0 {
-			return true
-		}
-	}
-	return !s[n:].Empty()
-}
-
-func (c *Column) keepOnes(p int, s Set) {
-	n, words, depth := min(c.words, len(s)), c.bits, c.depth
-	for w := range s[:n] {
-		s[w] &= words[w*depth+p]
-	}
-	clear(s[n:])
-}
-
-func (c *Column) keepZeros(p int, s Set) {
-	words, depth := c.bits, c.depth
-	for w := range s[:min(c.words, len(s))] {
-		s[w] &^= words[w*depth+p]
-	}
 }
 
 // Plus returns the slot-by-slot sum of two columns.
 func (a *Arena) Plus(x, y *Column) *Column {
-	sum := &Column{depth: max(x.depth, y.depth) + 1, words: max(x.words, y.words)}
+	sum := &Column{depth: max(x.depth, y.depth) + 1, words: a.words}
 	sum.bits = a.take(sum.depth * sum.words)
-	clear(sum.bits)
-	for w := range x.words {
-		copy(sum.row(w), x.row(w))
-	}
-	for w := range y.words {
-		row, carry := sum.row(w), uint64(0)
-		for p, word := range y.row(w) {
-			row[p], carry = row[p]^word^carry, row[p]&word|carry&(row[p]^word)
-		}
-		for p := y.depth; carry != 0; p++ {
-			row[p], carry = row[p]^carry, row[p]&carry
+	carries := sum.plane(sum.depth - 1)
+	clear(carries)
+	for p := range sum.depth - 1 {
+		into, first, second := sum.plane(p)[:len(carries)], a.whole(x, p)[:len(carries)], a.whole(y, p)[:len(carries)]
+		for w, carry := range carries {
+			either := first[w] ^ second[w]
+			into[w], carries[w] = either^carry, first[w]&second[w]|either&carry
 		}
 	}
 	return sum
+}
+
+// whole is a plane of a column, at least as long as the arena's sets.
+func (a *Arena) whole(c *Column, p int) Set {
+	switch {
+	case p >= c.depth:
+		return a.New()
+	case c.words < a.words:
+		return a.Copy(c.plane(p))
+	}
+	return c.plane(p)
 }

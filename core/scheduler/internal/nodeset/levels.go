@@ -66,8 +66,7 @@ func (a *Arena) Raise(base Levels, more ...Level) Levels {
 	for _, level := range base {
 		for _, step := range more {
 			if step.Value != 0 && level.Nodes.Meets(step.Nodes) {
-				raised = raised.With(level.Value+step.Value, a.Both(level.Nodes, step.Nodes))
-				level.Nodes.Drop(step.Nodes)
+				raised = raised.With(level.Value+step.Value, a.Extract(level.Nodes, step.Nodes))
 			}
 		}
 		raised = raised.With(level.Value, level.Nodes)
@@ -80,16 +79,12 @@ func (a *Arena) Split(c *Column, nodes Set) Levels {
 	levels := a.NewLevels().With(0, nodes)
 	for p := range c.depth {
 		for i := range len(levels) {
-			level := levels[i]
-			switch {
-			case !c.anyOne(p, level.Nodes):
-			case !c.anyZero(p, level.Nodes):
+			switch level, ones := levels[i], c.plane(p); {
+			case !level.Nodes.Meets(ones):
+			case level.Nodes.Within(ones):
 				levels[i].Value += float64(int64(1) << p)
 			default:
-				ones := a.Copy(level.Nodes)
-				c.keepOnes(p, ones)
-				level.Nodes.Drop(ones)
-				levels = append(levels, Level{level.Value + float64(int64(1)<<p), ones})
+				levels = append(levels, Level{level.Value + float64(int64(1)<<p), a.Extract(level.Nodes, ones)})
 			}
 		}
 	}

@@ -32,8 +32,8 @@ type Cluster struct {
 	attempts uint64
 	journal  journal
 
-	nodes     []*Node  // by slot
-	luck      []uint64 // by slot: the draw for the node's name
+	nodes     []*Node // by slot
+	luck      luck
 	byName    map[string]*Node
 	freeSlots []int
 	nodeCount int
@@ -75,6 +75,8 @@ type Node struct {
 	name     string
 	slot     int
 	object   *corev1.Node
+	hidden   bool
+	pinned   int // keeps its slot while it has no object
 	pods     []*Pod
 	nominees []*Pod
 }
@@ -104,7 +106,7 @@ func (n *Node) Pods() iter.Seq[*corev1.Pod] {
 
 // Node finds an existing node, or returns nil.
 func (c *Cluster) Node(name string) *Node {
-	if n := c.byName[name]; n != nil && n.object != nil {
+	if n := c.byName[name]; n != nil && n.object != nil && !n.hidden {
 		return n
 	}
 	return nil
@@ -133,6 +135,34 @@ func (c *Cluster) RemoveNode(name string) {
 	}
 }
 
+// Hide makes a node no candidate, or one again. That is as good as removing it and
+// its pods, except to a pod that SensesOtherNodes, and to plugins.
+func (c *Cluster) Hide(n *Node, hidden bool) {
+	c.version++
+	c.setPresent(n, !hidden)
+	n.hidden = hidden
+}
+
+// Withdraw is RemoveNode, for a Node that is to stay good until it is restored.
+func (c *Cluster) Withdraw(n *Node) (restore func()) {
+	object := n.object
+	n.pinned++
+	c.replaceObject(n, nil)
+	return func() {
+		n.pinned--
+		c.replaceObject(n, object)
+	}
+}
+
+func (c *Cluster) setPresent(n *Node, in bool) {
+	if in {
+		c.nodeCount++
+	} else {
+		c.nodeCount--
+	}
+	c.present.Put(n.slot, in)
+}
+
 func sameToRules(a, b *corev1.Node) bool {
 	return a.Spec.Unschedulable == b.Spec.Unschedulable && sameTaints(a.Spec.Taints, b.Spec.Taints) &&
 		maps.Equal(a.Labels, b.Labels) && sameAmounts(a.Status.Allocatable, b.Status.Allocatable) &&
@@ -152,12 +182,7 @@ func (c *Cluster) replaceObject(n *Node, object *corev1.Node) {
 
 // index enters a node's object into every set, or takes it out.
 func (c *Cluster) index(n *Node, in bool) {
-	if in {
-		c.nodeCount++
-	} else {
-		c.nodeCount--
-	}
-	c.present.Put(n.slot, in)
+	c.setPresent(n, in)
 	c.unschedulable.Put(n.slot, in && n.object.Spec.Unschedulable)
 	for _, t := range c.topologies {
 		t.index(n, in)
@@ -174,15 +199,16 @@ func (c *Cluster) named(name string) *Node {
 	if last := len(c.freeSlots) - 1; last >= 0 {
 		n.slot, c.freeSlots = c.freeSlots[last], c.freeSlots[:last]
 	} else {
-		c.nodes, c.luck = append(c.nodes, nil), append(c.luck, 0)
+		c.nodes = append(c.nodes, nil)
 		c.resources.addSlot()
 	}
-	c.nodes[n.slot], c.luck[n.slot], c.byName[name] = n, c.draws.Hash("scheduler node", name), n
+	c.nodes[n.slot], c.byName[name] = n, n
+	c.luck.set(n.slot, c.draws.Hash("scheduler node", name))
 	return n
 }
 
 func (c *Cluster) freeIfUnused(n *Node) {
-	if n.object == nil && len(n.pods)+len(n.nominees) == 0 {
+	if n.object == nil && len(n.pods)+len(n.nominees)+n.pinned == 0 {
 		delete(c.byName, n.name)
 		c.nodes[n.slot], c.freeSlots = nil, append(c.freeSlots, n.slot)
 	}
@@ -191,15 +217,4 @@ func (c *Cluster) freeIfUnused(n *Node) {
 func (c *Cluster) touch(n *Node) {
 	c.version++
 	c.journal.add(n.slot, len(c.nodes))
-}
-
-// draw picks among tied nodes. It depends on the seed and the names alone.
-func (c *Cluster) draw(pod *Pod, tied nodeset.Set) *Node {
-	winner, best := 0, uint64(0)
-	for slot := range tied.All() {
-		if luck := draw.Mix(pod.luck ^ c.luck[slot]); luck >= best {
-			winner, best = slot, luck
-		}
-	}
-	return c.nodes[winner]
 }

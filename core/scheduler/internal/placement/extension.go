@@ -1,6 +1,8 @@
 package placement
 
 import (
+	"math"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fleetsim/fleetsim/core/scheduler/internal/nodeset"
@@ -31,15 +33,13 @@ type results struct {
 
 	rated freshness
 	raw   []int64
-	// lifted is raw less floor, as a column holds nothing negative.
-	lifted nodeset.Column
-	floor  int64
 	// scaled holds for the nodes in current, as long as the range stays the same.
 	scaled nodeset.Column
 	// plain is scaled again, and quicker to read. A new range leaves most scores as they were.
 	plain           []int64
-	current         nodeset.Set
 	lowest, highest int64
+	// atLowest and atHighest are those of current that lie at an end of the range.
+	current, atLowest, atHighest nodeset.Set
 }
 
 func (e *Extension) resultsFor(pod *corev1.Pod) *results {
@@ -103,36 +103,43 @@ func (a *Attempt) extensionScores(e *Extension, nodes nodeset.Set) *nodeset.Colu
 	r.raw = append(r.raw, make([]int64, len(a.nodes)-len(r.raw))...)
 	r.plain = append(r.plain, make([]int64, len(a.nodes)-len(r.plain))...)
 	for slot := range a.claimStale(&r.rated, nodes).All() {
-		r.rate(slot, max(-mostRaw, min(e.Score(a.pod.object, a.nodes[slot]), mostRaw)))
+		if raw := max(-mostRaw, min(e.Score(a.pod.object, a.nodes[slot]), mostRaw)); raw != r.raw[slot] {
+			r.raw[slot] = raw
+			r.current.Remove(slot)
+		}
 	}
-	lowest, highest := r.floor+r.lifted.KeepLowest(a.arena.Copy(nodes)), r.floor+r.lifted.KeepHighest(a.arena.Copy(nodes))
-	if lowest != r.lowest || highest != r.highest {
-		r.lowest, r.highest = lowest, highest
+	if !r.extend(e, a.arena.Copy(nodes).Drop(r.current)) || !nodes.Meets(r.atLowest) || !nodes.Meets(r.atHighest) {
+		r.lowest, r.highest = math.MaxInt64, math.MinInt64
+		for slot := range nodes.All() {
+			r.lowest, r.highest = min(r.lowest, r.raw[slot]), max(r.highest, r.raw[slot])
+		}
 		clear(r.current)
+		r.extend(e, nodes)
 	}
-	for slot := range a.arena.Copy(nodes).Drop(r.current).All() {
-		if scaled := e.Scale(r.raw[slot], lowest, highest); scaled != r.plain[slot] {
+	return &r.scaled
+}
+
+// extend adds nodes to current, unless one of them lies outside the range.
+func (r *results) extend(e *Extension, nodes nodeset.Set) (inRange bool) {
+	r.atLowest.Keep(r.current)
+	r.atHighest.Keep(r.current)
+	for slot := range nodes.All() {
+		raw := r.raw[slot]
+		if raw < r.lowest || raw > r.highest {
+			return false
+		}
+		if raw == r.lowest {
+			r.atLowest.Add(slot)
+		}
+		if raw == r.highest {
+			r.atHighest.Add(slot)
+		}
+		if scaled := e.Scale(raw, r.lowest, r.highest); scaled != r.plain[slot] {
 			r.plain[slot] = scaled
 			r.scaled.Put(slot, scaled)
 		}
 	}
 	r.current.Grow(len(nodes))
 	r.current.Join(nodes)
-	return &r.scaled
-}
-
-func (r *results) rate(slot int, raw int64) {
-	if raw == r.raw[slot] && r.current.Has(slot) {
-		return
-	}
-	r.raw[slot] = raw
-	r.current.Remove(slot)
-	if raw >= r.floor {
-		r.lifted.Put(slot, raw-r.floor)
-		return
-	}
-	r.floor = 2 * raw
-	for each, value := range r.raw {
-		r.lifted.Put(each, value-r.floor)
-	}
+	return true
 }

@@ -92,3 +92,9 @@ func (t *template) needsOnlyRoom() bool {
 func (a *Attempt) hasFilterExtension() bool {
 	return slices.ContainsFunc(a.extensions, func(e *Extension) bool { return e.Filter != nil })
 }
+
+// SensesOtherNodes tells whether the pods on a node that is no candidate can matter to p.
+func (p *Pod) SensesOtherNodes() bool {
+	t := p.template
+	return t.hasClaims || len(t.terms) > 0 || slices.ContainsFunc(t.identity.matchers, func(m *matcher) bool { return len(m.terms) > 0 })
+}

@@ -214,6 +214,6 @@ func (p *Preemption) Choose() Victims {
 		}
 		tied.Put(slot, order <= 0)
 	}
-	n := p.Candidates.cluster.draw(p.pod, tied)
+	n := p.Candidates.cluster.draw(p.pod, tied, tied.Len())
 	return Victims{n.name, p.bySlot[n.slot].victims}
 }

@@ -94,18 +94,28 @@ func (a *Attempt) leastShort(nodes nodeset.Set, most int) []*Node {
 		return cmp.Compare(a.nodes[x.slot].name, a.nodes[y.slot].name)
 	}
 	best := make([]ranked, 0, most+1)
-	needs, worst := a.pod.template.shape.needs, math.Inf(1)
+	needs := a.pod.template.shape.needs
+	// A node that lacks more than this of any need is no better than those found.
+	bearable := slices.Repeat([]int64{math.MaxInt64}, len(needs))
+candidates:
 	for slot := range nodes.All() {
 		each := ranked{slot: slot}
-		for i := 0; i < len(needs) && each.shortfall <= worst; i++ {
-			if share := float64(needs[i].missing(slot)) / float64(needs[i].value); share > each.shortfall {
-				each.shortfall = share
+		for i := range needs {
+			if needs[i].missing(slot) > bearable[i] {
+				continue candidates
 			}
 		}
-		if each.shortfall < worst || each.shortfall == worst && order(each, best[most-1]) < 0 {
-			at, _ := slices.BinarySearchFunc(best, each, order)
-			if best = slices.Insert(best, at, each); len(best) >= most {
-				best, worst = best[:most], best[most-1].shortfall
+		for i := range needs {
+			each.shortfall = max(each.shortfall, float64(needs[i].missing(slot))/float64(needs[i].value))
+		}
+		if len(best) == most && order(each, best[most-1]) > 0 {
+			continue
+		}
+		at, _ := slices.BinarySearchFunc(best, each, order)
+		if best = slices.Insert(best, at, each); len(best) >= most {
+			best = best[:most]
+			for i := range needs {
+				bearable[i] = int64(best[most-1].shortfall*float64(needs[i].value)) + 1
 			}
 		}
 	}

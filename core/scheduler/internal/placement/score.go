@@ -43,11 +43,12 @@ func (a *Attempt) Choose() Choice {
 	case nominated != nil && feasible.Has(nominated.slot):
 		choice.Node = nominated.name
 	case choice.Feasible == 1:
-		choice.Node = a.draw(a.pod, feasible).name
+		choice.Node = a.draw(a.pod, feasible, 1).name
 	default:
 		var best nodeset.Set
 		best, choice.Score = a.best(feasible)
-		choice.Node, choice.Tied = a.draw(a.pod, best).name, best.Len()
+		choice.Tied = best.Len()
+		choice.Node = a.draw(a.pod, best, choice.Tied).name
 	}
 	return choice
 }

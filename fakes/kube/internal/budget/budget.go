@@ -20,6 +20,7 @@ import (
 
 	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/core/selectors"
+	"github.com/fleetsim/fleetsim/core/unchanged"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/loop"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/owned"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/selection"
@@ -58,7 +59,7 @@ func Start(env *owned.Env) {
 	})
 	env.Pods.Observe(func(old, pod *corev1.Pod) {
 		if len(c.counts) == 0 || old != nil && pod != nil && isHealthy(old) == isHealthy(pod) && podkind.Active(old) == podkind.Active(pod) &&
-			store.SameLabels(old.Labels, pod.Labels) && slices.Equal(old.OwnerReferences, pod.OwnerReferences) {
+			unchanged.Labels(old.Labels, pod.Labels) && slices.Equal(old.OwnerReferences, pod.OwnerReferences) {
 			return
 		}
 		c.seePod(old, -1)

@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
+	"github.com/fleetsim/fleetsim/core/unchanged"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/owned"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 )
@@ -74,7 +75,7 @@ func Start(env *owned.Env) {
 		Sync:     c.sync,
 	})
 	c.nodes.Observe(func(old, node *corev1.Node) {
-		if c.Owners.Len() == 0 || old != nil && node != nil && store.SameLabels(old.Labels, node.Labels) && slices.Equal(old.Spec.Taints, node.Spec.Taints) {
+		if c.Owners.Len() == 0 || old != nil && node != nil && unchanged.Labels(old.Labels, node.Labels) && slices.Equal(old.Spec.Taints, node.Spec.Taints) {
 			return
 		}
 		for _, set := range c.Owners.List() {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/core/selectors"
+	"github.com/fleetsim/fleetsim/core/unchanged"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/loop"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/owned"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/selection"
@@ -84,7 +85,7 @@ func (c *controller) seePod(old, pod *corev1.Pod) {
 		return
 	}
 	was, is := isListed(old), isListed(pod)
-	sameLabels := was && is && store.SameLabels(old.Labels, pod.Labels)
+	sameLabels := was && is && unchanged.Labels(old.Labels, pod.Labels)
 	if sameLabels && podkind.Ready(old) == podkind.Ready(pod) && podkind.Active(old) == podkind.Active(pod) && old.Status.PodIP == pod.Status.PodIP {
 		return
 	}

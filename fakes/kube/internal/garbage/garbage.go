@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
+	"github.com/fleetsim/fleetsim/core/unchanged"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/loop"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/owned"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
@@ -54,7 +55,7 @@ func (c *collector) see(kind *store.Kind, old, current store.Object) {
 	if current != nil {
 		after = current.GetOwnerReferences()
 	}
-	if !store.SameList(before, after) && !slices.Equal(before, after) {
+	if !unchanged.List(before, after) && !slices.Equal(before, after) {
 		for _, ref := range after {
 			if !slices.Contains(c.dependentKinds[ref.Kind], kind) {
 				c.dependentKinds[ref.Kind] = append(c.dependentKinds[ref.Kind], kind)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/core/selectors"
+	"github.com/fleetsim/fleetsim/core/unchanged"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/loop"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/selection"
@@ -159,7 +160,7 @@ func (c *Controller[P, S]) offer(orphan *corev1.Pod) {
 
 func (f *Family[P, S]) see(m *member, old, pod *corev1.Pod) {
 	c, before := f.controller, f.Counts
-	if old != nil && pod != nil && !store.SameLabels(old.Labels, pod.Labels) {
+	if old != nil && pod != nil && !unchanged.Labels(old.Labels, pod.Labels) {
 		f.relabelled = append(f.relabelled, pod)
 		c.Queue.Add(f)
 	}

@@ -4,7 +4,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/fleetsim/fleetsim/fakes/kube/store"
+	"github.com/fleetsim/fleetsim/core/unchanged"
 )
 
 // keeper is a Controller of any kind.
@@ -33,7 +33,7 @@ func (e *Env) seePod(old, pod *corev1.Pod) {
 	if old != nil {
 		m = e.members.Get(old)
 	}
-	if m != nil && pod != nil && store.SameList(old.OwnerReferences, pod.OwnerReferences) {
+	if m != nil && pod != nil && unchanged.List(old.OwnerReferences, pod.OwnerReferences) {
 		m.family.see(m, old, pod)
 		return
 	}
@@ -70,7 +70,7 @@ func (e *Env) seeOrphan(old, pod *corev1.Pod, was, is bool) {
 	case is && !was:
 		e.orphans[pod.Namespace]++
 	}
-	if is && (!was || !store.SameLabels(old.Labels, pod.Labels)) {
+	if is && (!was || !unchanged.Labels(old.Labels, pod.Labels)) {
 		for _, k := range e.keepers {
 			k.offer(pod)
 		}

@@ -59,8 +59,10 @@ type Scheduler struct {
 	view     view
 	queue    *queue
 
-	pods   map[types.NamespacedName]*entry
-	latest *entry // the pod last tried
+	pods map[types.NamespacedName]*entry
+	// attempts are by purpose, as a trial may come while a binding waits for a plugin.
+	attempts [ForTrial + 1]placement.Attempt
+	latest   *entry // the pod last tried
 	// claimants is, for each claim, the pods that use it and are not bound yet.
 	claimants map[types.NamespacedName][]*entry
 
@@ -127,7 +129,8 @@ func (s *Scheduler) schedule(ctx context.Context, e *entry) {
 }
 
 func (s *Scheduler) filter(ctx context.Context, pod *placement.Pod, rules rules, purpose Purpose, among *placement.Nodes) *placement.Attempt {
-	attempt := s.cluster.Attempt(pod, rules.extensions, among)
+	attempt := &s.attempts[purpose]
+	s.cluster.Attempt(attempt, pod, rules.extensions, among)
 	for _, p := range rules.plugins {
 		if p.FilterSet != nil && attempt.Found() {
 			kept := attempt.Feasible()

@@ -8,6 +8,9 @@ import (
 // Meter remembers enough of a step function to give its mean over the latest
 // sample's window. Levels are never negative. The zero value has none yet.
 type Meter struct {
+	// The last step is repeated here, as most reads and writes need no other.
+	level int64
+	since time.Duration
 	// steps are in order of time; those before first are forgotten.
 	steps []step
 	first int
@@ -36,10 +39,14 @@ func (s *step) areaAt(t time.Duration) area {
 
 // set changes the level from now on. Nothing before horizon will be asked for.
 func (m *Meter) set(now, horizon time.Duration, level int64) {
+	if len(m.steps) > 0 && m.level == level {
+		return
+	}
 	next := step{at: now, level: level}
+	m.level, m.since = level, now
 	if n := len(m.steps); n > 0 {
 		last := &m.steps[n-1]
-		if last.at == now || last.level == level {
+		if last.at == now {
 			last.level = level
 			return
 		}
@@ -70,8 +77,8 @@ func (m *Meter) sharedMean(from, to time.Duration) int64 {
 // at to, if that part has no length.
 func (m *Meter) mean(from, to time.Duration) int64 {
 	last := len(m.steps) - 1
-	if last < 0 {
-		return 0
+	if last < 0 || m.since <= from {
+		return m.level
 	}
 	for last > m.first && m.steps[last].at > to {
 		last--

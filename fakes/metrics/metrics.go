@@ -87,6 +87,8 @@ type Pod struct {
 // running is a pod that has samples. Pods that use the same share their meters.
 type running struct {
 	*Pod
+	// key is the address of its Key, as taking that would read the handle.
+	key    *types.NamespacedName
 	meters [load.Resources]*Meter
 	since  time.Duration
 }
@@ -147,7 +149,7 @@ func (b *Backend) SetUsage(n *Node, usage load.Amounts, served units.Fraction) {
 // Start begins a pod's samples, or begins them anew from other meters.
 func (b *Backend) Start(p *Pod, n *Node, meters [load.Resources]*Meter) {
 	if p.node == nil {
-		p.node, p.slot, n.pods = n, len(n.pods), append(n.pods, running{Pod: p})
+		p.node, p.slot, n.pods = n, len(n.pods), append(n.pods, running{Pod: p, key: &p.Key})
 	}
 	r := &p.node.pods[p.slot]
 	r.meters, r.since = meters, b.kernel.Elapsed()
@@ -192,8 +194,11 @@ func (b *Backend) sampleOf(n *Node, at time.Duration) (sample load.Sample) {
 		return load.Sample{Missing: true}
 	}
 	for r := range load.Resources {
-		n.meters[r].forget(at - b.window)
-		sample.Usage[r] = n.meters[r].mean(at-b.window, at)
+		m := &n.meters[r]
+		if m.since > at-b.window {
+			m.forget(at - b.window)
+		}
+		sample.Usage[r] = m.mean(at-b.window, at)
 	}
 	return sample
 }
@@ -226,7 +231,7 @@ func (b *Backend) Pods(_ context.Context, node string) ([]load.PodSample, error)
 	b.answer = b.answer[:0]
 	for i := range n.pods {
 		if usage, ok := b.usageOf(&n.pods[i], n, at); ok {
-			b.answer = append(b.answer, load.PodSample{Pod: &n.pods[i].Key, Usage: usage})
+			b.answer = append(b.answer, load.PodSample{Pod: n.pods[i].key, Usage: usage})
 		}
 	}
 	return b.answer, nil

@@ -76,7 +76,14 @@ func (n *Node) memberChanged(name string) {
 
 // OnChange calls tell whenever a count or flag changes, or a group gains or loses
 // a member. It must only take note, and not read.
-func (n *Node) OnChange(tell func()) { n.onChange = append(n.onChange, tell) }
+func (n *Node) OnChange(tell func()) {
+	n.onChange = append(n.onChange, tell)
+	for _, src := range n.sources {
+		if src.count != nil {
+			src.count.watched = true
+		}
+	}
+}
 
 // OnMember calls tell with each name that a group gains or loses.
 func (n *Node) OnMember(tell func(name string)) { n.onMember = append(n.onMember, tell) }

@@ -41,6 +41,9 @@ func (s Scope) feed(kind leafKind, src source) {
 	for _, node := range s.nodes {
 		node.kind = kind
 		node.sources = append(node.sources, src)
+		if src.count != nil && len(node.onChange) > 0 {
+			src.count.watched = true
+		}
 		node.changed()
 	}
 }
@@ -71,7 +74,9 @@ func (s Scope) Maximum(read func() (float64, error)) { s.feed(maxLeaf, source{re
 // Count is a running counter.
 type Count struct {
 	value int64
-	nodes []*Node
+	// watched says that one of nodes has a listener. Most have none, and are best left unread.
+	watched bool
+	nodes   []*Node
 }
 
 // Value is the present count.
@@ -79,8 +84,7 @@ func (c *Count) Value() int64 { return c.value }
 
 // Add changes the count by delta.
 func (c *Count) Add(delta int64) {
-	if delta != 0 {
-		c.value += delta
+	if c.value += delta; delta != 0 && c.watched {
 		for _, node := range c.nodes {
 			node.changed()
 		}

@@ -14,8 +14,7 @@ import (
 
 // Main runs the command line, with options for every run, and exits.
 func Main(options sim.Options) {
-	preferHugePages()
-	paceCollector()
+	tuneMemory()
 	os.Exit(Execute(interruptible(), options, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 

@@ -3,4 +3,4 @@
 package cli
 
 // preferHugePages does nothing: only Linux takes the advice.
-func preferHugePages() {}
+func preferHugePages(int) {}

@@ -5,7 +5,8 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
-	"sync/atomic"
+
+	"github.com/fleetsim/fleetsim/sim/batch"
 )
 
 // A run keeps most of what it allocates, so Go's default of collecting at every
@@ -14,28 +15,38 @@ const (
 	leastHeadroomBytes = 128 << 20
 	// Near this, collection gets more frequent, to keep a large run within 2 GB.
 	comfortableBytes = 1600 << 20
-	// Go's smallest heap goal is 4 MiB at 100 percent, and grows with the percentage.
-	mostPercent = 100 * leastHeadroomBytes / (4 << 20)
+	// A run with this much live at a collection is likely to be a large one.
+	largeBytes = 96 << 20
+	mostShares = 8
 )
 
-const mostShares = 8
-
-// runsAtOnce is set by sweep and size to their number of workers.
-var runsAtOnce atomic.Int64
-
-// paceCollector sets the next collection's goal after each one, unless the user has.
-func paceCollector() {
-	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
-		return
+// tuneMemory paces the collector, unless the user has.
+func tuneMemory() {
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		preferHugePages(leastHeadroomBytes)
+		paceCollector(false)
 	}
-	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(sample)
-	live := max(1, int64(sample[0].Value.Uint64()))
+}
+
+// paceCollector sets the next collection's goal after each one.
+func paceCollector(large bool) {
+	live := liveBytes()
+	if !large && live > largeBytes {
+		preferHugePages(comfortableBytes)
+		large, live = true, liveBytes()
+	}
 	// Each collection marks every run that is going on, so each gets its own share.
-	least := leastHeadroomBytes * min(mostShares, max(1, runsAtOnce.Load()))
-	headroom := max(least, live/2, min(2*live, comfortableBytes-live))
-	debug.SetGCPercent(int(min(mostPercent*least/leastHeadroomBytes, 100*headroom/live)))
+	least := leastHeadroomBytes * int64(min(mostShares, max(1, batch.Working())))
+	headroom := max(least, live/2, min(3*live, comfortableBytes-live))
+	// Go's smallest heap goal is 4 MiB at 100 percent, and grows with the percentage.
+	debug.SetGCPercent(int(min(100*least/(4<<20), 100*headroom/live)))
 	// With every core busy the next call can be late, and the percentage far too high by then.
 	debug.SetMemoryLimit(live + 3*headroom/2 + leastHeadroomBytes/2)
-	runtime.AddCleanup(new([64]byte), func(struct{}) { paceCollector() }, struct{}{})
+	runtime.AddCleanup(new([64]byte), paceCollector, large)
+}
+
+func liveBytes() int64 {
+	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(sample)
+	return max(1, int64(sample[0].Value.Uint64()))
 }

@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -102,7 +100,6 @@ func (f *planFlags) withJournal(plan *whatif.Plan, about record.Sweep, purpose s
 	bar := f.app.progress()
 	defer bar.clear()
 	plan.OnProgress = bar.count
-	runsAtOnce.Store(int64(cmp.Or(plan.Workers, runtime.GOMAXPROCS(0))))
 	return errors.Join(work(journal, bar), journal.Close())
 }
 

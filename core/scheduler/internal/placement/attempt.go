@@ -33,11 +33,11 @@ type veto struct {
 	reason string
 }
 
-// Attempt filters the nodes for a pod: all of them, or unless nil, those among.
-func (c *Cluster) Attempt(pod *Pod, extensions []*Extension, among *Nodes) *Attempt {
-	a := &Attempt{Cluster: c, pod: pod, extensions: extensions, among: among}
+// Attempt filters the nodes for a pod: all of them, or unless nil, those among. It
+// overwrites a, so that a caller may use one for all its pods.
+func (c *Cluster) Attempt(a *Attempt, pod *Pod, extensions []*Extension, among *Nodes) {
+	*a = Attempt{Cluster: c, pod: pod, extensions: extensions, among: among}
 	a.filter()
-	return a
 }
 
 func (a *Attempt) begin() {

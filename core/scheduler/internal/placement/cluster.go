@@ -24,6 +24,7 @@ type Cluster struct {
 	config profile.Config
 	draws  *draw.Source
 	prober probe
+	glance Attempt // MightFit's
 	arena  nodeset.Arena
 	// usualRejections is reused by each attempt, as the arena is.
 	usualRejections [8]rejection

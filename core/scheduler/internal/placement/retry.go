@@ -82,7 +82,7 @@ func (c *Cluster) MightFit(pod *Pod, nodes []*Node) bool {
 			continue
 		}
 		if a == nil {
-			a = &Attempt{Cluster: c, pod: pod}
+			a, c.glance = &c.glance, Attempt{Cluster: c, pod: pod}
 			a.begin()
 			a.filterByNodeRules(&a.sieve)
 		}

@@ -44,6 +44,7 @@ func (r *Result) Objects(cluster string) ([]client.Object, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.Store.Demand()
 	var objects []client.Object
 	for _, kind := range c.Store.Kinds() {
 		for _, stored := range kind.List() {

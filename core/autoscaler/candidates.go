@@ -189,7 +189,7 @@ func (a *autoscaler) measure(n *node, seen scheduler.Node) {
 func (a *autoscaler) utilization(n *node, seen scheduler.Node, resources []corev1.ResourceName) (most units.Fraction) {
 	var ignored, absent []requests.Amounts
 	if !n.ready || a.Config.IgnoreDaemonsetsUtilization || a.Config.IgnoreMirrorPodsUtilization || a.anyExpendable {
-		now := a.Clock.Now()
+		now, leaving := a.Clock.Now(), false
 		for pod := range seen.Pods() {
 			switch {
 			case a.Config.IgnoreDaemonsetsUtilization && podkind.Daemon(pod), a.Config.IgnoreMirrorPodsUtilization && podkind.Static(pod):
@@ -197,8 +197,11 @@ func (a *autoscaler) utilization(n *node, seen scheduler.Node, resources []corev
 			case isStuck(pod, now) || isExpendable(pod, a.Config.ExpendablePodsPriorityCutoff):
 				absent = append(absent, a.requests.Of(pod))
 			case pod.DeletionTimestamp != nil:
-				a.down.remeasure.Set(n, now.Add(terminationHeadroom))
+				leaving = true
 			}
+		}
+		if leaving {
+			a.down.remeasure.Set(n, now.Add(terminationHeadroom))
 		}
 	}
 	for _, name := range resources {

@@ -92,7 +92,7 @@ func (a *autoscaler) watch(ctx context.Context) error {
 		control.Watch(ctx, a.Watcher, a.seePod),
 		control.Watch(ctx, a.Watcher, a.seeDaemonSet),
 		control.Watch(ctx, a.Watcher, a.seeBudget),
-		a.Watcher.Watch(ctx, &appsv1.ReplicaSet{}, a.seeController),
+		a.Watcher.Watch(control.SpecOnly(ctx), &appsv1.ReplicaSet{}, a.seeController),
 		a.Watcher.Watch(ctx, &appsv1.StatefulSet{}, a.seeController),
 		a.Watcher.Watch(ctx, &batchv1.Job{}, a.seeController),
 	)

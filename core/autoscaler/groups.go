@@ -141,7 +141,7 @@ func (a *autoscaler) readInstances(ctx context.Context, g *group, target int) {
 			}
 			continue
 		case n != nil:
-		case instance.Failure.Code != "":
+		case instance.Failure != nil:
 			g.failed = append(g.failed, instance)
 		case known:
 			g.missing[instance.Name] = since

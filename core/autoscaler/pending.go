@@ -3,6 +3,7 @@ package autoscaler
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -30,6 +31,10 @@ type growth struct {
 	relied    bool
 	estimates map[*group]estimate
 
+	// bars say why no group could grow when that was last so, and deadlocks counts their changes.
+	bars      []string
+	deadlocks uint64
+
 	priorities []priorityRule
 	grewAt     time.Time
 }
@@ -51,9 +56,13 @@ type class struct {
 	// groups are those whose labels and taints let it on, as of the models counted by groupsAsOf.
 	groups     []*group
 	groupsAsOf uint64
-	// pods are the members that need a new node in this loop, by name.
+	// pods are the members that need a new node, by name. They are good until the loop next waits.
 	pods []*corev1.Pod
-	told verdict
+	// told is what was last said of it, by way of the member toldOf.
+	told   verdict
+	toldOf types.UID
+	// toldIn is the deadlock, if any, in which it was last weighed and found no room.
+	toldIn uint64
 }
 
 // classKey relies on replicas sharing their containers. Where they do not, each pod is a class.
@@ -114,7 +123,7 @@ func (u *growth) seePod(old, pod *corev1.Pod, cutoff int32) {
 }
 
 func (c *class) put(pod *corev1.Pod) {
-	at, known := slices.BinarySearchFunc(c.members, pod, byKey)
+	at, known := slices.BinarySearchFunc(c.members, pod, podkind.ByKey)
 	if known {
 		c.members[at] = pod
 		return
@@ -125,8 +134,11 @@ func (c *class) put(pod *corev1.Pod) {
 }
 
 func (c *class) remove(pod *corev1.Pod) {
-	if at, known := slices.BinarySearchFunc(c.members, pod, byKey); known {
+	if at, known := slices.BinarySearchFunc(c.members, pod, podkind.ByKey); known {
 		c.members = slices.Delete(c.members, at, at+1)
+	}
+	if pod.UID == c.toldOf {
+		c.told = verdict{}
 	}
 }
 
@@ -140,23 +152,37 @@ func newClass(pod *corev1.Pod) *class {
 	}
 }
 
-// pendingClasses fills in the pods that are past the delay, and lists their classes
-// by falling priority. held says that some pod is not.
-func (a *autoscaler) pendingClasses() (classes []*class, held bool) {
+// pendingClasses fills in the pods that are past the delay, and lists their classes by
+// falling priority. held says that some pod is not. While no group can grow, weighing
+// only finds what to tell of a class, so one that has been told is passed over.
+func (a *autoscaler) pendingClasses(w *weighing) (held, passedOver bool) {
+	type ranked struct {
+		*class
+		priority int32
+		first    types.NamespacedName
+	}
+	var all []ranked
 	cutoff := a.Clock.Now().Add(-a.Config.NewPodScaleUpDelay.Std())
 	for _, c := range a.up.classes {
-		if c.pods = append(c.pods[:0], c.members...); c.newest.After(cutoff) {
-			c.pods = slices.DeleteFunc(c.pods, func(pod *corev1.Pod) bool { return pod.CreationTimestamp.After(cutoff) })
+		if w.deadlock != 0 && c.toldIn == w.deadlock && c.told.reason != "" {
+			passedOver = true
+			continue
+		}
+		if c.pods = c.members; c.newest.After(cutoff) {
+			c.pods = slices.DeleteFunc(slices.Clone(c.pods), func(pod *corev1.Pod) bool { return pod.CreationTimestamp.After(cutoff) })
 			held = held || len(c.pods) < len(c.members)
 		}
 		if len(c.pods) > 0 {
-			classes = append(classes, c)
+			all = append(all, ranked{c, ptr.Deref(c.pods[0].Spec.Priority, 0), podkind.Key(c.pods[0])})
 		}
 	}
-	slices.SortFunc(classes, func(a, b *class) int {
-		return cmp.Or(cmp.Compare(ptr.Deref(b.pods[0].Spec.Priority, 0), ptr.Deref(a.pods[0].Spec.Priority, 0)), byKey(a.pods[0], b.pods[0]))
+	slices.SortFunc(all, func(a, b ranked) int {
+		return cmp.Or(cmp.Compare(b.priority, a.priority), strings.Compare(a.first.Namespace, b.first.Namespace), strings.Compare(a.first.Name, b.first.Name))
 	})
-	return classes, held
+	for _, each := range all {
+		w.classes = append(w.classes, each.class)
+	}
+	return held, passedOver
 }
 
 // allNew tells whether the pods came so lately that more may be on their way. GPU

@@ -142,8 +142,8 @@ func (a *autoscaler) vacate(trial scheduler.Trial, n *node, hints map[types.UID]
 
 // rehouse tries first where the last plan put the pod.
 func rehouse(trial scheduler.Trial, pod *corev1.Pod, hint string) string {
-	if hint != "" && !needsWholeCluster(pod) && trial.Place(pod, scheduler.Only(hint)).Node != "" {
+	if hint != "" && !needsWholeCluster(pod) && trial.Place(pod, scheduler.Only(hint)) != "" {
 		return hint
 	}
-	return trial.Place(pod, nil).Node
+	return trial.Place(pod, nil)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -33,6 +34,7 @@ type weighing struct {
 	// nodes and capacity are the cluster's size with the upcoming nodes.
 	nodes    int
 	capacity load.Amounts
+	deadlock uint64
 }
 
 // dueForWeighing is false while the last answer still stands. Pods that no group
@@ -54,12 +56,12 @@ func (a *autoscaler) scaleUp(ctx context.Context) outcome {
 			}
 		}
 	}
-	classes, held := a.pendingClasses()
+	w, early := a.newWeighing(), false
+	held, passedOver := a.pendingClasses(w)
 	a.up.changed, a.up.weighedAt, a.up.weighedChanges = held || !complete, a.Clock.Now(), a.changes+a.daemonChanges
-	w, early := &weighing{classes: classes}, false
 	err := a.Trials.Try(ctx, func(trial scheduler.Trial) {
 		a.useExistingRoom(trial, w)
-		if early = len(w.classes) > 0 && allNew(w.classes, a.Clock.Now()); !early {
+		if early = len(w.classes) > 0 && !passedOver && allNew(w.classes, a.Clock.Now()); !early {
 			a.estimateAll(trial, w)
 		}
 	})
@@ -76,18 +78,46 @@ func (a *autoscaler) scaleUp(ctx context.Context) outcome {
 	return a.carryOut(ctx, w, best, why)
 }
 
+func (a *autoscaler) newWeighing() *weighing {
+	w := &weighing{nodes: len(a.nodes), capacity: a.capacity}
+	for _, g := range a.groups {
+		if g.upcoming > 0 {
+			w.nodes += g.upcoming
+			w.capacity.Add(g.template.capacity, int64(g.upcoming))
+		}
+	}
+	w.deadlock = a.noteDeadlock(w)
+	return w
+}
+
+// noteDeadlock numbers the present state of affairs if no group can grow, and else is 0.
+func (a *autoscaler) noteDeadlock(w *weighing) uint64 {
+	u, bars := &a.up, []string{strconv.FormatUint(a.up.models, 10)}
+	for _, g := range a.groups {
+		bar := a.barred(g, w)
+		if bar == "" {
+			return 0
+		}
+		bars = append(bars, bar)
+	}
+	if !slices.Equal(bars, u.bars) {
+		u.bars, u.deadlocks = bars, u.deadlocks+1
+	}
+	return u.deadlocks
+}
+
 // useExistingRoom drops the pods that fit on present and upcoming nodes.
 func (a *autoscaler) useExistingRoom(trial scheduler.Trial, w *weighing) {
-	w.nodes, w.capacity, a.up.relied = len(a.nodes), a.capacity, false
+	if a.up.relied = false; len(w.classes) == 0 {
+		return
+	}
 	for _, g := range a.groups {
 		for number := range g.upcoming {
 			g.addTo(trial, number)
-			w.nodes++
-			w.capacity.Add(g.template.capacity, 1)
 		}
 	}
 	w.classes = slices.DeleteFunc(w.classes, func(c *class) bool {
-		for len(c.pods) > 0 && trial.Place(c.pods[0], nil).Node != "" {
+		for len(c.pods) > 0 && trial.Place(c.pods[0], nil) != "" {
 			c.pods, c.told, a.up.relied = c.pods[1:], verdict{}, true
 		}
 		return len(c.pods) == 0
@@ -134,10 +164,10 @@ func (a *autoscaler) tellOfUnhelped(w *weighing) {
 		}
 	}
 	for _, c := range w.classes {
-		if helped[c] {
+		if c.toldIn = w.deadlock; helped[c] {
 			c.told = verdict{}
 		} else if why := a.whyUnhelped(c, w); why != c.told {
-			c.told = why
+			c.told, c.toldOf = why, c.pods[0].UID
 			a.Observer.Decided(Decision{Kind: NoScaleUp, Pod: client.ObjectKeyFromObject(c.pods[0]), Reason: why.reason, Message: why.message})
 		}
 	}

@@ -124,8 +124,8 @@ func (a *autoscaler) buildModel(ctx context.Context, t *template) *model {
 	return m
 }
 
-func byKey[T metav1.Object](a, b T) int {
-	return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()))
+func byKey(a, b *appsv1.DaemonSet) int {
+	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 }
 
 func nameless(meta metav1.ObjectMeta, spec corev1.PodSpec) *corev1.Pod {
@@ -191,7 +191,7 @@ func (a *autoscaler) podsOn(ctx context.Context, n *node) (pods []*corev1.Pod) {
 
 func podsIn(view scheduler.View, n *node) []*corev1.Pod {
 	if seen := view.Node(n.name); seen != nil {
-		return slices.SortedFunc(seen.Pods(), byKey)
+		return slices.SortedFunc(seen.Pods(), podkind.ByKey)
 	}
 	return nil
 }

@@ -72,6 +72,17 @@ func Watch[T any, P interface {
 	})
 }
 
+type specOnlyKey struct{}
+
+// SpecOnly marks the context of a watch whose handler never reads a status. Its
+// objects may then have old ones, and a change to the status alone may be left out.
+func SpecOnly(ctx context.Context) context.Context {
+	return context.WithValue(ctx, specOnlyKey{}, true)
+}
+
+// IsSpecOnly is for a Watcher to ask.
+func IsSpecOnly(ctx context.Context) bool { return ctx.Value(specOnlyKey{}) != nil }
+
 // Every calls round now and then once a period, until ctx ends. A round that
 // overruns is followed by the next at once.
 func Every(ctx context.Context, clock Clock, period time.Duration, round func(ctx context.Context)) error {
@@ -83,3 +94,10 @@ func Every(ctx context.Context, clock Clock, period time.Duration, round func(ct
 		}
 	}
 }
+
+// Surrender is an option for a status update whose caller will not use the object
+// again. A fake client then spares copying it, and copying the result into it.
+type Surrender struct{}
+
+// ApplyToSubResourceUpdate changes nothing about the request.
+func (Surrender) ApplyToSubResourceUpdate(*client.SubResourceUpdateOptions) {}

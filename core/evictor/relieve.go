@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleetsim/fleetsim/core/load"
+	"github.com/fleetsim/fleetsim/core/podkind"
 )
 
 type candidate struct {
@@ -159,7 +159,7 @@ func compareVictims(a, b *candidate, resource load.Resource, excess int64) int {
 	if order != 0 {
 		return order
 	}
-	return cmp.Or(strings.Compare(a.pod.Namespace, b.pod.Namespace), strings.Compare(a.pod.Name, b.pod.Name))
+	return podkind.ByKey(a.pod, b.pod)
 }
 
 func (r *relief) refuse(why Reason) { r.why = max(r.why, why) }

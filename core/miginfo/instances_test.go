@@ -174,9 +174,9 @@ func TestStatesAndFailures(t *testing.T) {
 	}{
 		{"VERIFYING", "", []string{"QUOTA"}, Instance{}},
 		{compute.ActionAbandoning, "", nil, Instance{State: Deleting}},
-		{compute.ActionRecreating, "", []string{"ZONE_RESOURCE_POOL_EXHAUSTED"}, Instance{State: Creating, Failure: Failure{"RESOURCE_POOL_EXHAUSTED", "m0", true}}},
-		{compute.ActionCreating, "", []string{"CPU_QUOTA", "IP_SPACE_EXHAUSTED", "ODD"}, Instance{State: Creating, Failure: Failure{"IP_SPACE_EXHAUSTED", "m0; m1; m2", false}}},
-		{compute.ActionCreating, compute.StatusStaging, []string{"ODD"}, Instance{State: Creating, Failure: Failure{"OTHER", "m0", false}}},
+		{compute.ActionRecreating, "", []string{"ZONE_RESOURCE_POOL_EXHAUSTED"}, Instance{State: Creating, Failure: &Failure{"RESOURCE_POOL_EXHAUSTED", "m0", true}}},
+		{compute.ActionCreating, "", []string{"CPU_QUOTA", "IP_SPACE_EXHAUSTED", "ODD"}, Instance{State: Creating, Failure: &Failure{"IP_SPACE_EXHAUSTED", "m0; m1; m2", false}}},
+		{compute.ActionCreating, compute.StatusStaging, []string{"ODD"}, Instance{State: Creating, Failure: &Failure{"OTHER", "m0", false}}},
 		{compute.ActionCreating, compute.StatusRunning, []string{"ODD"}, Instance{State: Creating}},
 	} {
 		managed := &compute.ManagedInstance{CurrentAction: c.action, InstanceStatus: c.status}

@@ -11,8 +11,8 @@ import (
 type Instance struct {
 	Name  string
 	State State
-	// Failure is zero unless the instance is being created, and that has failed.
-	Failure Failure
+	// Failure is nil unless the instance is being created, and that has failed.
+	Failure *Failure
 }
 
 // State is what an instance is doing.
@@ -59,18 +59,21 @@ func fromManaged(managed *compute.ManagedInstance) Instance {
 	if instance.State != Creating {
 		return instance
 	}
+	var failure Failure
 	var messages []string
 	for _, detail := range managed.LastAttempt.Errors {
 		if known := classify(detail); known.Code != "" {
-			instance.Failure = known
+			failure = known
 		} else if managed.InstanceStatus != "" && stateOfStatus(managed.InstanceStatus) != Creating {
 			continue
-		} else if instance.Failure.Code == "" {
-			instance.Failure.Code = "OTHER"
+		} else if failure.Code == "" {
+			failure.Code = "OTHER"
 		}
 		messages = append(messages, detail.Message)
 	}
-	instance.Failure.Message = strings.Join(messages, "; ")
+	if failure.Code != "" {
+		instance.Failure = &Failure{failure.Code, strings.Join(messages, "; "), failure.OutOfResources}
+	}
 	return instance
 }
 

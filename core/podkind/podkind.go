@@ -3,6 +3,7 @@ package podkind
 
 import (
 	"iter"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -81,10 +82,18 @@ func Key(pod *corev1.Pod) types.NamespacedName {
 	return types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}
 }
 
-// SameButForStatus tells, of two versions of a pod that share what a write left alone,
-// that neither its spec nor its labels, annotations or owners differ.
+// SameButForStatus tells that a write has changed a pod's status, node or deletion at most.
+// It relies on shared parts, so it may be false although nothing else differs.
 func SameButForStatus(a, b *corev1.Pod) bool {
-	return a.Generation == b.Generation && unchanged.List(a.OwnerReferences, b.OwnerReferences) &&
+	return unchanged.List(a.OwnerReferences, b.OwnerReferences) &&
 		unchanged.List(a.Spec.Containers, b.Spec.Containers) && unchanged.List(a.Spec.Tolerations, b.Spec.Tolerations) &&
 		unchanged.Labels(a.Labels, b.Labels) && unchanged.Labels(a.Annotations, b.Annotations)
+}
+
+// ByKey orders pods by namespace, then name.
+func ByKey(a, b *corev1.Pod) int {
+	if a.Namespace != b.Namespace {
+		return strings.Compare(a.Namespace, b.Namespace)
+	}
+	return strings.Compare(a.Name, b.Name)
 }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/fleetsim/fleetsim/core/control"
 	"github.com/fleetsim/fleetsim/core/scheduler/internal/placement"
 )
 
@@ -113,20 +114,21 @@ func (s *Scheduler) writeStatus(ctx context.Context, pod *corev1.Pod, nominated 
 	}
 	status.Conditions[at] = condition
 	// A patch costs far more, so it is kept for when the watch is behind.
-	err := s.env.Client.Status().Update(ctx, changed)
+	err := s.env.Client.Status().Update(ctx, changed, control.Surrender{})
 	if apierrors.IsConflict(err) {
-		return s.patchStatus(ctx, changed, condition)
+		return s.patchStatus(ctx, pod, nominated, condition)
 	}
 	return err
 }
 
-func (s *Scheduler) patchStatus(ctx context.Context, pod *corev1.Pod, condition corev1.PodCondition) error {
+func (s *Scheduler) patchStatus(ctx context.Context, pod *corev1.Pod, nominated string, condition corev1.PodCondition) error {
 	patch, err := json.Marshal(map[string]any{
 		"metadata": map[string]any{"uid": pod.UID},
-		"status":   map[string]any{"nominatedNodeName": pod.Status.NominatedNodeName, "conditions": []corev1.PodCondition{condition}},
+		"status":   map[string]any{"nominatedNodeName": nominated, "conditions": []corev1.PodCondition{condition}},
 	})
 	if err != nil {
 		return err
 	}
-	return s.env.Client.Status().Patch(ctx, pod, client.RawPatch(types.StrategicMergePatchType, patch))
+	named := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}}
+	return s.env.Client.Status().Patch(ctx, named, client.RawPatch(types.StrategicMergePatchType, patch))
 }

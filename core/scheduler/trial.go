@@ -32,8 +32,8 @@ type Trial interface {
 	// spec.nodeName, and a pod that is already placed does not stand in its own way.
 	// Unless nil, among narrows the nodes before the filters see them.
 	Find(pod *corev1.Pod, among func(Nodes)) Placement
-	// Place is Find, and then Assign if a node was found.
-	Place(pod *corev1.Pod, among func(Nodes)) Placement
+	// Place assigns a pod to the node that Find would give, and returns its name or "".
+	Place(pod *corev1.Pod, among func(Nodes)) (node string)
 	// Feasible is like Find, but returns every node that could take the pod. The set
 	// is good until a node is added or removed.
 	Feasible(pod *corev1.Pod, among func(Nodes)) Nodes

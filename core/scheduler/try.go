@@ -186,36 +186,33 @@ func (t *trial) attempt(pod *placement.Pod, among func(Nodes)) *placement.Attemp
 func (t *trial) Find(pod *corev1.Pod, among func(Nodes)) Placement {
 	defer t.rollBack(len(t.undo))
 	t.RemovePod(pod)
-	return outcome(t.attempt(t.make(pod), among))
+	attempt := t.attempt(t.make(pod), among)
+	if attempt.Found() {
+		return Placement{Node: attempt.Choose().Node}
+	}
+	message, reasons := attempt.Refusal()
+	return Placement{Message: message, Reasons: reasons}
 }
 
-func (t *trial) Place(pod *corev1.Pod, among func(Nodes)) Placement {
+func (t *trial) Place(pod *corev1.Pod, among func(Nodes)) string {
 	before := len(t.undo)
 	t.RemovePod(pod)
 	made := t.make(pod)
 	attempt := t.attempt(made, among)
-	placed := outcome(attempt)
-	if placed.Node == "" {
+	if !attempt.Found() {
 		t.rollBack(before)
-		return placed
+		return ""
 	}
-	if bindings := attempt.Bindings(placed.Node); len(bindings) > 0 {
+	node := attempt.Choose().Node
+	if bindings := attempt.Bindings(node); len(bindings) > 0 {
 		t.undo = append(t.undo, t.cluster.Promise(bindings))
 	}
-	t.assign(made, placed.Node)
-	return placed
+	t.assign(made, node)
+	return node
 }
 
 func (t *trial) Feasible(pod *corev1.Pod, among func(Nodes)) Nodes {
 	defer t.rollBack(len(t.undo))
 	t.RemovePod(pod)
 	return nodes{t.attempt(t.make(pod), among).Feasible()}
-}
-
-func outcome(attempt *placement.Attempt) Placement {
-	if attempt.Found() {
-		return Placement{Node: attempt.Choose().Node}
-	}
-	message, reasons := attempt.Refusal()
-	return Placement{Message: message, Reasons: reasons}
 }

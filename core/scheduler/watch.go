@@ -65,7 +65,7 @@ func watchOwners[T any, P interface {
 	*T
 	client.Object
 }](ctx context.Context, s *Scheduler, kind string, selectorOf func(P) *metav1.LabelSelector) error {
-	return watchNamed(ctx, s.env.Watcher, func(key types.NamespacedName, old, owner P) {
+	return watchNamed(control.SpecOnly(ctx), s.env.Watcher, func(key types.NamespacedName, old, owner P) {
 		if owner == nil {
 			s.cluster.SetOwner(kind, key.Namespace, key.Name, nil)
 			s.queue.noteNeighbours()

@@ -3,7 +3,9 @@ package selectors
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
+	"unsafe"
 
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -30,7 +32,16 @@ func Anchors(namespace string, selector labels.Selector) []Anchor {
 type Index struct {
 	byAnchor map[Anchor][]entry
 	anchorOf map[types.NamespacedName]Anchor
+	// answers go by the address of the labels, which replicas share and which never change.
+	answers map[question][]types.NamespacedName
 }
+
+type question struct {
+	namespace string
+	labels    unsafe.Pointer
+}
+
+const mostAnswers = 1 << 15
 
 type entry struct {
 	key      types.NamespacedName
@@ -48,7 +59,7 @@ func (x *Index) Set(key types.NamespacedName, selector labels.Selector) {
 			rarest = a
 		}
 	}
-	x.anchorOf[key] = rarest
+	x.anchorOf[key], x.answers = rarest, nil
 	x.byAnchor[rarest] = append(x.byAnchor[rarest], entry{key, selector})
 }
 
@@ -59,17 +70,30 @@ func (x *Index) Remove(key types.NamespacedName) {
 		return
 	}
 	delete(x.anchorOf, key)
+	x.answers = nil
 	if x.byAnchor[a] = slices.DeleteFunc(x.byAnchor[a], func(e entry) bool { return e.key == key }); len(x.byAnchor[a]) == 0 {
 		delete(x.byAnchor, a)
 	}
 }
 
-// Matching lists the keys whose selectors match obj, in order.
+// Matching lists the keys whose selectors match a stored object, in order. The list is shared.
 func (x *Index) Matching(obj metav1.Object) []types.NamespacedName {
 	if len(x.anchorOf) == 0 {
 		return nil
 	}
-	var keys []types.NamespacedName
+	asked := question{obj.GetNamespace(), reflect.ValueOf(obj.GetLabels()).UnsafePointer()}
+	keys, known := x.answers[asked]
+	if !known {
+		if x.answers == nil || len(x.answers) >= mostAnswers {
+			x.answers = map[question][]types.NamespacedName{}
+		}
+		keys = x.match(obj)
+		x.answers[asked] = keys
+	}
+	return keys
+}
+
+func (x *Index) match(obj metav1.Object) (keys []types.NamespacedName) {
 	set := labels.Set(obj.GetLabels())
 	try := func(a Anchor) {
 		for _, e := range x.byAnchor[a] {

@@ -39,10 +39,13 @@ type rig struct {
 }
 
 // newBareRig has no scheduler. It makes nodes a-0, a-1, …, b-0, … for zones a, b, … of the given sizes.
-func newBareRig(t testing.TB, zoneSizes ...int) *rig {
+func newBareRig(t testing.TB, zoneSizes ...int) *rig { return newCluster(t, false, zoneSizes...) }
+
+func newCluster(t testing.TB, lazy bool, zoneSizes ...int) *rig {
 	k := kernel.New(epoch)
 	k.SetSettling(true)
 	s := store.New(k, draw.New(1), apiserver.NewScheme())
+	s.Lazy = lazy
 	r := &rig{Cluster: kube.New(apiserver.New(s), kube.Config{}), t: t, clock: k, store: s, pods: store.Of[corev1.Pod](s), nodes: store.Of[corev1.Node](s)}
 	for zone, size := range zoneSizes {
 		for i := range size {
@@ -52,12 +55,13 @@ func newBareRig(t testing.TB, zoneSizes ...int) *rig {
 	return r
 }
 
-func newRig(t testing.TB, zoneSizes ...int) *rig {
-	r := newBareRig(t, zoneSizes...)
+func newRig(t testing.TB, zoneSizes ...int) *rig { return newBareRig(t, zoneSizes...).scheduled() }
+
+func (r *rig) scheduled() *rig {
 	doors := clients.New(r.API, clients.Options{})
-	t.Cleanup(r.clock.Start("scheduler", func(ctx context.Context) {
+	r.t.Cleanup(r.clock.Start("scheduler", func(ctx context.Context) {
 		env := control.Env{Client: doors.Client(), Watcher: doors.Watcher(), Clock: r.clock, Draws: r.store.Draws()}
-		if placer, err := scheduler.New(ctx, env, scheduler.Options{Config: profile.Default()}); assert.NoError(t, err) {
+		if placer, err := scheduler.New(ctx, env, scheduler.Options{Config: profile.Default()}); assert.NoError(r.t, err) {
 			_ = placer.Run(ctx)
 		}
 	}).Stop)

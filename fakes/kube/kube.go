@@ -72,4 +72,7 @@ func New(api *apiserver.Server, config Config) *Cluster {
 
 // Pause stops the controllers, and the kubelets' reports, until resume is called.
 // They then catch up. Pauses may overlap.
-func (c *Cluster) Pause() (resume func()) { return c.loop.Pause() }
+func (c *Cluster) Pause() (resume func()) {
+	c.API.Store().Demand()
+	return c.loop.Pause()
+}

@@ -3,6 +3,7 @@ package apiserver
 import (
 	"fmt"
 	"maps"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -88,7 +89,8 @@ func (s *Server) UpdateStatus(obj store.Object) error {
 	case *corev1.Pod:
 		stored, _ := old.(*corev1.Pod)
 		setDefault(&obj.Status.QOSClass, stored.Status.QOSClass)
-		if !same(&obj.Status, &stored.Status) { // which spares encoding the spec
+		// This spares encoding the spec, and mostly the status too.
+		if !slices.EqualFunc(obj.Status.Conditions, stored.Status.Conditions, sameMessage) || !same(&obj.Status, &stored.Status) {
 			return s.replace(kind, obj)
 		}
 	}
@@ -97,6 +99,8 @@ func (s *Server) UpdateStatus(obj store.Object) error {
 	}
 	return s.replace(kind, obj)
 }
+
+func sameMessage(a, b corev1.PodCondition) bool { return a.Message == b.Message }
 
 // current finds the stored object that a request to update would replace.
 func (s *Server) current(request store.Object) (kind *store.Kind, old, obj store.Object, err error) {

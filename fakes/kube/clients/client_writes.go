@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/fleetsim/fleetsim/core/control"
 	"github.com/fleetsim/fleetsim/fakes/kube/apiserver"
 )
 
@@ -50,6 +52,9 @@ func (f *frontDoor) updateSubresource(ctx context.Context, _ client.Client, name
 		return err
 	}
 	body := cmp.Or(options.SubResourceBody, obj)
+	if name == subStatus && !r.server.Custom(r.kind) && slices.Contains(opts, client.SubResourceUpdateOption(control.Surrender{})) {
+		return r.server.UpdateStatus(body)
+	}
 	result, err := r.update(body)
 	return f.answer(body, result, err)
 }

@@ -94,9 +94,12 @@ func (c *Clients) Watcher() control.Watcher { return watcher{c} }
 var errInjected = errors.New("the request failed because of an apiFault")
 
 // call counts a request and decides whether it reaches the server.
-func (c *Clients) call(ctx context.Context, operation string) error {
+func (c *Clients) call(ctx context.Context, operation string, kind *store.Kind) error {
 	if err := ctx.Err(); err != nil {
 		return err
+	}
+	if operation != opWatch || !control.IsSpecOnly(ctx) {
+		kind.Demand()
 	}
 	outcome := faults.Pass
 	if operation != opWatch {
@@ -120,7 +123,8 @@ func (c *Clients) begin(ctx context.Context, operation string, obj client.Object
 	if err != nil {
 		return nil, err
 	}
-	return c.server.Table(gvk), c.call(ctx, operation)
+	kind := c.server.Table(gvk)
+	return kind, c.call(ctx, operation, kind)
 }
 
 func (c *Clients) serverFor(dryRun []string) *apiserver.Server {

@@ -76,7 +76,8 @@ func (r reactors) beginAction(action clienttesting.Action) (*store.Kind, store.O
 	case "delete-collection":
 		operation = opDelete
 	}
-	return r.server.Table(gvk), example, r.call(context.Background(), operation)
+	kind := r.server.Table(gvk)
+	return kind, example, r.call(context.Background(), operation, kind)
 }
 
 func (r reactors) react(action clienttesting.Action) (runtime.Object, error) {

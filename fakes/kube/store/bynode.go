@@ -7,17 +7,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// nodeRows is the pods of one node. They are few, so a list serves better than an Index.
-type nodeRows struct {
-	rows   []*row
-	sorted bool
-}
-
-// PodsOn yields the pods that are bound to a node, by key. The caller may write
-// meanwhile: each pod comes in its latest version, unless it has gone.
+// PodsOn yields the pods that are bound to a node, in the order they came. The caller
+// may write meanwhile: each pod comes in its latest version, unless it has gone.
 func PodsOn(pods Table[*corev1.Pod], node string) iter.Seq[*corev1.Pod] {
 	return func(yield func(*corev1.Pod) bool) {
-		for _, r := range pods.rowsOn(node) {
+		for _, r := range slices.Clone(pods.byNode[node]) {
 			if pod, stored := r.object.(*corev1.Pod); stored {
 				if pods.recent = r; !yield(pod) {
 					return
@@ -27,24 +21,6 @@ func PodsOn(pods Table[*corev1.Pod], node string) iter.Seq[*corev1.Pod] {
 	}
 }
 
-func (k *Kind) rowsOn(node string) []*row {
-	if k.byNode == nil {
-		k.byNode = map[string]*nodeRows{}
-		for _, r := range k.rows {
-			k.moveOnNode(r, nil, r.object)
-		}
-	}
-	on := k.byNode[node]
-	if on == nil {
-		return nil
-	}
-	if !on.sorted {
-		sortRows(on.rows)
-		on.sorted = true
-	}
-	return slices.Clone(on.rows)
-}
-
 func nodeOf(obj Object) string {
 	if pod, ok := obj.(*corev1.Pod); ok {
 		return pod.Spec.NodeName
@@ -52,24 +28,21 @@ func nodeOf(obj Object) string {
 	return ""
 }
 
+// moveOnNode keeps plain lists, which serve better than an Index as a node's pods are few.
 func (k *Kind) moveOnNode(r *row, old, current Object) {
 	from, to := nodeOf(old), nodeOf(current)
 	if from == to {
 		return
 	}
-	if on := k.byNode[from]; on != nil {
-		at := slices.Index(on.rows, r)
-		if on.rows = slices.Delete(on.rows, at, at+1); len(on.rows) == 0 {
+	if from != "" {
+		rows := k.byNode[from]
+		if at := slices.Index(rows, r); len(rows) > 1 {
+			k.byNode[from] = slices.Delete(rows, at, at+1)
+		} else {
 			delete(k.byNode, from)
 		}
 	}
-	if to == "" {
-		return
+	if to != "" {
+		k.byNode[to] = append(k.byNode[to], r)
 	}
-	on := k.byNode[to]
-	if on == nil {
-		on = &nodeRows{}
-		k.byNode[to] = on
-	}
-	on.rows, on.sorted = append(on.rows, r), false
 }

@@ -65,7 +65,7 @@ func (k *Kind) ByOwner() *Index {
 
 // List returns the objects that have the value, by key.
 func (x *Index) List(value string) []Object {
-	return sortedObjects(slices.Collect(maps.Keys(x.built()[value])))
+	return objectsOf(sortRows(slices.Collect(maps.Keys(x.built()[value]))))
 }
 
 // Count is the number of objects that have the value.
@@ -74,7 +74,7 @@ func (x *Index) Count(value string) int { return len(x.built()[value]) }
 func (x *Index) built() map[string]map[*row]struct{} {
 	if x.rows == nil {
 		x.rows = map[string]map[*row]struct{}{}
-		for _, r := range x.kind.rows {
+		for _, r := range x.kind.order {
 			x.move(r, nil, r.object)
 		}
 	}

@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -29,17 +28,21 @@ type Kind struct {
 	GVK      schema.GroupVersionKind
 	Resource schema.GroupResource
 
-	store     *Store
-	revision  uint64
-	rows      map[Key]*row
+	store    *Store
+	revision uint64
+	rows     map[Key]*row
+	// order holds the rows as last listed, then those made since, and some that are removed.
+	order     []*row
+	sorted    bool
 	indexes   []*Index
 	observers []func(old, current Object)
 	watches   []*watch
+	catchUp   func()
 
 	// recent is the row last used. One step tends to read, write and annotate one
 	// object, and a look-up in a large table misses the processor's caches.
 	recent     *row
-	byNode     map[string]*nodeRows
+	byNode     map[string][]*row
 	noteTakers int
 	written    written
 }
@@ -76,7 +79,7 @@ func (k *Kind) TurnTo(mark Bookmark) {
 
 func newKind(s *Store, gvk schema.GroupVersionKind) *Kind {
 	resource, _ := meta.UnsafeGuessKindToResource(gvk)
-	return &Kind{GVK: gvk, Resource: resource.GroupResource(), store: s, rows: map[Key]*row{}}
+	return &Kind{GVK: gvk, Resource: resource.GroupResource(), store: s, rows: map[Key]*row{}, byNode: map[string][]*row{}}
 }
 
 // Len is the number of objects.
@@ -95,15 +98,34 @@ func (k *Kind) Get(key Key) Object {
 
 // List returns every object, by key.
 func (k *Kind) List() []Object {
-	return sortedObjects(slices.AppendSeq(make([]*row, 0, len(k.rows)), maps.Values(k.rows)))
+	if k.dropRemoved(); !k.sorted {
+		sortRows(k.order)
+		k.sorted = true
+	}
+	return objectsOf(k.order)
 }
 
-func sortRows(rows []*row) {
+// Unsorted yields every object, in an order that must not matter. The caller must not write.
+func (k *Kind) Unsorted(yield func(Object) bool) {
+	for _, r := range k.order {
+		if r.object != nil && !yield(r.object) {
+			return
+		}
+	}
+}
+
+func (k *Kind) dropRemoved() {
+	if len(k.order) > len(k.rows) {
+		k.order = slices.DeleteFunc(k.order, func(r *row) bool { return r.object == nil })
+	}
+}
+
+func sortRows(rows []*row) []*row {
 	slices.SortFunc(rows, func(a, b *row) int { return CompareKeys(a.key, b.key) })
+	return rows
 }
 
-func sortedObjects(rows []*row) []Object {
-	sortRows(rows)
+func objectsOf(rows []*row) []Object {
 	objects := make([]Object, len(rows))
 	for i, r := range rows {
 		objects[i] = r.object

@@ -33,6 +33,9 @@ type Object = client.Object
 type Store struct {
 	// Limits may be changed before the first write. Zero means none.
 	Limits Limits
+	// Lazy lets controllers that start later Defer writes. Whoever then reads past
+	// the clients must Demand first.
+	Lazy bool
 
 	kernel   *kernel.Kernel
 	draws    *draw.Source

@@ -49,6 +49,7 @@ func (k *Kind) Create(obj Object) error {
 	}
 	r := &row{key: key}
 	r.notes, k.rows[key], k.recent = r.room[:], r, r
+	k.order, k.sorted = append(k.order, r), false
 	k.commit(r, obj)
 	return nil
 }
@@ -122,6 +123,9 @@ func (k *Kind) Remove(key Key) bool {
 	delete(k.rows, key)
 	k.store.objects, k.recent = k.store.objects-1, nil
 	k.commit(r, nil)
+	if r.notes, r.room = nil, [len(r.room)]any{}; len(k.order) > 2*len(k.rows) {
+		k.dropRemoved()
+	}
 	return true
 }
 
@@ -136,9 +140,7 @@ func (k *Kind) commit(r *row, current Object) {
 	for _, index := range k.indexes {
 		index.move(r, old, current)
 	}
-	if k.byNode != nil {
-		k.moveOnNode(r, old, current)
-	}
+	k.moveOnNode(r, old, current)
 	k.written = written{r, old}
 	k.announce(old, current)
 	k.written = written{}

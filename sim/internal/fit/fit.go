@@ -38,12 +38,13 @@ func Count(ctx context.Context, c *world.Cluster, trials scheduler.Trials, of ma
 	limit, onNode := c.World.Scenario.Limits.Objects, map[string]int{}
 	err := trials.Try(ctx, func(trial scheduler.Trial) {
 		for fit.Count <= limit && ctx.Err() == nil {
-			placement := trial.Place(pod, nil)
-			if fit.Message = placement.Message; placement.Node == "" {
+			node := trial.Place(pod, nil)
+			if node == "" {
+				fit.Message = trial.Find(pod, nil).Message
 				return
 			}
 			fit.Count++
-			onNode[placement.Node]++
+			onNode[node]++
 		}
 	})
 	if err := cmp.Or(err, ctx.Err()); err != nil {

@@ -102,7 +102,7 @@ func (d *drains) run(ctx context.Context, n *Node, cause record.Ref, timeout tim
 	}
 	k := d.cluster.World.Kernel
 	job := &drain{node: n, began: k.Elapsed(), outcome: unfinished, wake: k.NewSignal()}
-	job.left = slices.DeleteFunc(slices.Collect(store.PodsOn(d.cluster.pods(), n.Name)), podkind.OfNode)
+	job.left = slices.DeleteFunc(slices.SortedFunc(store.PodsOn(d.cluster.pods(), n.Name), podkind.ByKey), podkind.OfNode)
 	d.all, d.active[n.Name] = append(d.all, job), append(d.active[n.Name], job)
 	n.record(drainStarted, cause, "", "")
 

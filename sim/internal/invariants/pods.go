@@ -168,7 +168,8 @@ func (c *checker) findLost() {
 	if k.Elapsed() <= patience || slices.ContainsFunc(c.world.Scenario.Events, recent) {
 		return
 	}
-	for _, pod := range c.pods.List() {
+	for obj := range c.pods.Unsorted {
+		pod, _ := obj.(*corev1.Pod)
 		if !podkind.Active(pod) {
 			continue
 		}

@@ -203,5 +203,11 @@ func (c *churn) tryAndRollBack() {
 				trial.Place(c.Pod(), nil)
 			}
 		}
+		pod := c.Pod()
+		before := trial.Find(pod, nil).Message
+		feasible := trial.Feasible(pod, nil).Len()
+		trial.Placed("", nil) // which takes the pods off the removed nodes, if nothing has yet
+		require.Equal(c.t, feasible, trial.Feasible(pod, nil).Len())
+		require.Equal(c.t, before, trial.Find(pod, nil).Message)
 	}))
 }

@@ -142,7 +142,7 @@ func TestATrialChangesNodesAndPodsAndRollsBack(t *testing.T) {
 	r.Add(t, resident)
 	copies := func(trial scheduler.Trial) (n int) {
 		defer trial.Checkpoint()()
-		for trial.Place(schedtest.NewPod("", "1"), nil).Node != "" {
+		for trial.Place(schedtest.NewPod("", "1"), nil) != "" {
 			n++
 		}
 		return n
@@ -153,8 +153,8 @@ func TestATrialChangesNodesAndPodsAndRollsBack(t *testing.T) {
 		trial.AddNode(schedtest.NewNode("new", "2"))
 		assert.Equal(t, 7, copies(trial))
 		assert.Equal(t, scheduler.Placement{Message: "0/1 nodes are available: 1 Insufficient cpu.", Reasons: []string{"Insufficient cpu"}},
-			trial.Place(resident, scheduler.Only("new")))
-		assert.Equal(t, "b", trial.Place(resident, scheduler.Except("a")).Node)
+			trial.Find(resident, scheduler.Only("new")))
+		assert.Equal(t, "b", trial.Place(resident, scheduler.Except("a")))
 		var places []string
 		for _, node := range trial.Placed("default", resident.Labels) {
 			places = append(places, node)

@@ -2,18 +2,23 @@ package scheduling_test
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	volumehelpers "k8s.io/component-helpers/storage/volume"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fleetsim/fleetsim/core/scheduler"
+	"github.com/fleetsim/fleetsim/sim/internal/runtest"
 	"github.com/fleetsim/fleetsim/sim/internal/scheduling/schedtest"
 )
 
@@ -69,6 +74,33 @@ func TestAnEventRetriesOnlyAsManyLikePodsAsItHelps(t *testing.T) {
 	r.Add(t, schedtest.NewNode("c", "2"))
 	assert.Equal(t, 3, attempts, "two that fit and one that does not")
 	assert.Equal(t, "cc", nodeOf(r, "p8")+nodeOf(r, "p9"))
+}
+
+func TestWorkloadsOfOneSizeWaitAsOne(t *testing.T) {
+	r := runtest.Run(t, `
+duration: 10m
+nodePools: [{name: main, allocatable: {cpu: 2, memory: 8Gi, pods: 110}, count: 1}]
+workloads: [{name: web, copies: 400, replicas: 1, cpu: 1}]
+events: [{at: 1m, every: 1m, until: 5m, addNodes: {pool: main, count: 1}}]`)
+	assert.Equal(t, 12, r.Int("pods", "running"))
+	assert.Less(t, r.Int("calls", "kubernetes", "byOperation", "update"), 2*400, "not one for each workload and node")
+}
+
+func TestEveryTiedNodeHasTheSameChance(t *testing.T) {
+	const nodes, draws = 200, 20_000
+	r, _ := newRig(t)
+	for i := range nodes - 2 {
+		r.Add(t, schedtest.NewNode("n"+strconv.Itoa(i), "4"))
+	}
+	wins := map[string]float64{}
+	require.NoError(t, r.Scheduler.Try(t.Context(), func(trial scheduler.Trial) {
+		for i := range draws {
+			wins[trial.Find(schedtest.NewPod("p"+strconv.Itoa(i), "1"), nil).Node]++
+		}
+	}))
+	require.Len(t, wins, nodes)
+	chiSquare := stat.ChiSquare(slices.Collect(maps.Values(wins)), slices.Repeat([]float64{draws / nodes}, nodes))
+	assert.Less(t, chiSquare, distuv.ChiSquared{K: nodes - 1}.Quantile(0.999))
 }
 
 func TestANewSelectorTellsWaitingPodsApart(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/fleetsim/fleetsim/core/load"
+	"github.com/fleetsim/fleetsim/core/unchanged"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 	"github.com/fleetsim/fleetsim/fakes/metrics"
 )
@@ -100,13 +101,16 @@ func (l *Ledger) seePod(old, object *corev1.Pod) {
 	switch {
 	case isRunning(object):
 		p := l.pods.Get(object)
-		if p == nil {
+		known := p != nil
+		if !known {
 			p = l.addPod(object)
 		}
 		if p.object = object; object.DeletionTimestamp != nil {
 			l.releaseLanes(p)
 		}
-		l.place(p)
+		if !known || !unchanged.List(old.Status.ContainerStatuses, object.Status.ContainerStatuses) {
+			l.place(p)
+		}
 	case isRunning(old):
 		l.removePod(l.pods.Get(old))
 	case old == nil && l.rules.anyShared:

@@ -42,6 +42,8 @@ func newCluster(w *World, spec scenarios.Cluster) *Cluster {
 	}
 	c.Store = store.New(w.Kernel, c.Draws, w.Scheme)
 	c.Store.Limits = store.Limits{Objects: w.Scenario.Limits.Objects, WritesPerSecond: w.Scenario.Limits.WritesPerSecond}
+	// Writes that are made late would reach a lagging cache later still.
+	c.Store.Lazy = w.Scenario.Backends.Kubernetes.CacheLag == 0
 	c.API = apiserver.New(c.Store)
 	config := w.Scenario.Backends.Kubernetes.Config
 	config.Network = len(w.Clusters)

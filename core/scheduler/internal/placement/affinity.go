@@ -67,6 +67,9 @@ func (c *Cluster) termsOf(pod *corev1.Pod) []*term {
 
 func (c *Cluster) termOf(pod *corev1.Pod, written *corev1.PodAffinityTerm, kind termKind, weight int32) *term {
 	targets, topology := c.matcherOf(countAll, clauseOf(pod, written)), c.topology(written.TopologyKey)
+	if kind != prefers {
+		c.filterBy(targets)
+	}
 	for _, known := range targets.terms {
 		if known.topology == topology && known.kind == kind && known.weight == weight {
 			known.users++

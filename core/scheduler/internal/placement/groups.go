@@ -5,9 +5,11 @@ import (
 	"maps"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fleetsim/fleetsim/core/podkind"
+	"github.com/fleetsim/fleetsim/core/scheduler/profile"
 )
 
 // SetNamespace notes a namespace's labels, and tells whether they are new.
@@ -33,6 +35,9 @@ func (c *Cluster) SetService(namespace, name string, labels map[string]string) {
 		m := c.matcherOf(countNone, inNamespace(namespace, selector{}.and(labels)))
 		m.services++
 		c.services[key] = m
+		if slices.ContainsFunc(c.config.Profiles, func(p *profile.Profile) bool { return slices.ContainsFunc(p.DefaultSpread, isHard) }) {
+			c.filterBy(m)
+		}
 	}
 	if old != nil {
 		old.services--
@@ -112,11 +117,7 @@ func (c *Cluster) PlacedWith(namespace string, labels map[string]string) []*Pod 
 		}
 	}
 	slices.SortFunc(pods, func(a, b *Pod) int {
-		return cmp.Or(compareNames(a.object, b.object), cmp.Compare(a.node.name, b.node.name))
+		return cmp.Or(podkind.ByKey(a.object, b.object), cmp.Compare(a.node.name, b.node.name))
 	})
 	return pods
-}
-
-func compareNames(a, b *corev1.Pod) int {
-	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 }

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/core/scheduler/internal/nodeset"
 	"github.com/fleetsim/fleetsim/core/scheduler/profile"
 )
@@ -16,11 +17,11 @@ type Pod struct {
 	// Preempted is set once its eviction has been asked for, which watches may show late.
 	Preempted bool
 
-	object      *corev1.Pod
-	template    *template
-	node        *Node
-	nominated   *Node
-	terminating bool
+	object                *corev1.Pod
+	template              *template
+	node                  *Node
+	nominated             *Node
+	terminating, resizing bool
 	// These repeat the object, as preemption ranks many pods and the objects lie far apart.
 	priority int32
 	started  int64
@@ -57,34 +58,62 @@ func nameOf(n *Node) string {
 // SetPod gives a pod its first or a newer object, and tells whether the rules may
 // see a difference. A pod that has had one must be forgotten in the end.
 func (c *Cluster) SetPod(p *Pod, object *corev1.Pod) (changed bool) {
-	key, terminating := keyOf(object), object.DeletionTimestamp != nil
-	old, n := p.template, p.node
-	if started := startOf(object); started != p.started {
-		if p.started = started; n != nil && len(c.victims) > 0 {
-			c.touch(n)
+	if p.object == nil || p.object.Status.StartTime != object.Status.StartTime {
+		c.setStart(p, startOf(object))
+	}
+	if p.template == nil || resizing(object) || p.resizing || !podkind.SameButForStatus(p.object, object) {
+		if key := keyOf(object); p.template == nil || p.template.key != key {
+			c.setTemplate(p, &key, object)
+			return true
 		}
 	}
-	if old == nil {
-		p.luck = c.draws.Hash(object.Namespace, object.Name)
-	} else if old.key == key && p.terminating == terminating {
-		p.object = object
-		return false
+	p.object = object
+	if terminating := object.DeletionTimestamp != nil; terminating != p.terminating {
+		c.setTerminating(p, terminating)
+		return true
 	}
+	return false
+}
+
+func (c *Cluster) setStart(p *Pod, started int64) {
+	if started != p.started {
+		if p.started = started; p.node != nil && len(c.victims) > 0 {
+			c.touch(p.node)
+		}
+	}
+}
+
+func (c *Cluster) setTemplate(p *Pod, key *templateKey, object *corev1.Pod) {
+	old, n := p.template, p.node
 	if n != nil {
 		p.Moved()
 		c.detach(p)
 	}
-	p.object, p.terminating, p.priority = object, terminating, key.priority
-	if old == nil || old.key != key {
-		p.template = c.templateOf(&key, object)
-		if old != nil {
-			c.releaseTemplate(old)
-		}
+	p.object, p.terminating, p.resizing, p.priority = object, object.DeletionTimestamp != nil, resizing(object), key.priority
+	if p.template = c.templateOf(key, object); old == nil {
+		p.luck = c.draws.Hash(object.Namespace, object.Name)
+	} else {
+		c.releaseTemplate(old)
 	}
 	if n != nil {
 		c.attach(p, n)
 	}
-	return true
+}
+
+func (c *Cluster) setTerminating(p *Pod, terminating bool) {
+	if p.node == nil {
+		p.terminating = terminating
+		return
+	}
+	count := func(delta int64) {
+		for _, m := range p.template.identity.matchers {
+			m.count(p, delta)
+		}
+	}
+	count(-1)
+	p.terminating = terminating
+	count(+1)
+	c.touch(p.node)
 }
 
 // startOf counts a pod that has not started as the youngest.

@@ -6,21 +6,21 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 )
 
 // Class is equal for pods to which the built-in filters give the same answers, as
-// long as they have no claims and no nominated node. It leaves out the labels that
-// no selector reads, such as a Job's index, so it may change when KeysRead does.
+// long as they have no claims and no nominated node. It leaves out preferences, and
+// the labels that no filter reads, so it may change when KeysRead does.
 func (c *Cluster) Class(p *Pod) string {
 	t := p.template
 	if t.class == "" || t.keysRead != c.KeysRead() {
-		spec := &p.object.Spec
-		rules := corev1.PodSpec{
-			NodeSelector: spec.NodeSelector, Affinity: spec.Affinity, Tolerations: spec.Tolerations,
-			TopologySpreadConstraints: spec.TopologySpreadConstraints, SchedulerName: spec.SchedulerName,
+		class, _ := requirementsOf(&p.object.Spec).Marshal() // generated code that has no way to fail
+		owner := ownerKey{namespace: p.object.Namespace}
+		if len(p.object.Spec.TopologySpreadConstraints) == 0 && slices.ContainsFunc(t.profile.DefaultSpread, isHard) {
+			owner, class = t.key.owner, append(class, "\x00default spread"...)
 		}
-		class, _ := rules.Marshal() // generated code that has no way to fail
-		class = fmt.Appendf(class, "%v%v%d%t", t.key.owner, t.ports, t.key.priority, t.key.neverPreempts)
+		class = fmt.Appendf(class, "%v%v%d%t", owner, t.ports, t.key.priority, t.key.neverPreempts)
 		for _, key := range slices.Sorted(maps.Keys(p.object.Labels)) {
 			if c.keysRead[key] {
 				class = fmt.Appendf(class, "\x00%s=%s", key, p.object.Labels[key])
@@ -31,7 +31,27 @@ func (c *Cluster) Class(p *Pod) string {
 	return t.class
 }
 
-// KeysRead counts the label keys that selectors have named so far.
+// requirementsOf keeps the rules of a spec that can refuse a node.
+func requirementsOf(spec *corev1.PodSpec) *corev1.PodSpec {
+	own := ptr.Deref(spec.Affinity, corev1.Affinity{})
+	return &corev1.PodSpec{
+		NodeSelector: spec.NodeSelector, Tolerations: spec.Tolerations, SchedulerName: spec.SchedulerName,
+		TopologySpreadConstraints: slices.DeleteFunc(slices.Clone(spec.TopologySpreadConstraints), func(c corev1.TopologySpreadConstraint) bool { return !isHard(c) }),
+		Affinity: &corev1.Affinity{
+			NodeAffinity: &corev1.NodeAffinity{
+				RequiredDuringSchedulingIgnoredDuringExecution: ptr.Deref(own.NodeAffinity, corev1.NodeAffinity{}).RequiredDuringSchedulingIgnoredDuringExecution,
+			},
+			PodAffinity: &corev1.PodAffinity{
+				RequiredDuringSchedulingIgnoredDuringExecution: ptr.Deref(own.PodAffinity, corev1.PodAffinity{}).RequiredDuringSchedulingIgnoredDuringExecution,
+			},
+			PodAntiAffinity: &corev1.PodAntiAffinity{
+				RequiredDuringSchedulingIgnoredDuringExecution: ptr.Deref(own.PodAntiAffinity, corev1.PodAntiAffinity{}).RequiredDuringSchedulingIgnoredDuringExecution,
+			},
+		},
+	}
+}
+
+// KeysRead counts the label keys that the filters' selectors have named so far.
 func (c *Cluster) KeysRead() int { return len(c.keysRead) }
 
 // DependsOnOthers tells whether a change to one node, or to the pods on it, could

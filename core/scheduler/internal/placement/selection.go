@@ -22,7 +22,7 @@ type selection struct {
 	identitiesUnder map[heading]map[*identity]struct{}
 	matchersUnder   map[heading][]*matcher
 
-	// keysRead is every label key that a selector has named.
+	// keysRead is every label key that a filter's selector has named.
 	keysRead map[string]bool
 
 	namespaces map[string]map[string]string
@@ -204,11 +204,6 @@ func (s *selection) matcherOf(counting counting, clauses ...clause) *matcher {
 	if m == nil {
 		m = &matcher{key: key.String(), clauses: clauses, counting: counting, headings: s.narrowest(clauses[0]), members: map[*identity]struct{}{}}
 		s.matchers[m.key] = m
-		for _, c := range clauses {
-			for _, r := range c.pods.requirements {
-				s.keysRead[r.Key] = true
-			}
-		}
 		for _, h := range m.headings {
 			s.matchersUnder[h] = append(s.matchersUnder[h], m)
 			for id := range s.identitiesUnder[h] {
@@ -218,6 +213,15 @@ func (s *selection) matcherOf(counting counting, clauses ...clause) *matcher {
 	}
 	m.users++
 	return m
+}
+
+// filterBy notes that a matcher can decide whether a pod fits.
+func (s *selection) filterBy(m *matcher) {
+	for _, c := range m.clauses {
+		for _, r := range c.pods.requirements {
+			s.keysRead[r.Key] = true
+		}
+	}
 }
 
 func (s *selection) releaseMatcher(m *matcher) {

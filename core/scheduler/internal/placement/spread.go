@@ -30,6 +30,10 @@ type constraint struct {
 	honorsAffinity, honorsTaints bool
 }
 
+func isHard(c corev1.TopologySpreadConstraint) bool {
+	return c.WhenUnsatisfiable != corev1.ScheduleAnyway
+}
+
 func (c *Cluster) spreadOf(pod *Pod) spread {
 	t := pod.template
 	made := spread{groupings: c.groupings}
@@ -46,10 +50,11 @@ func (c *Cluster) spreadOf(pod *Pod) spread {
 		if !defaulted {
 			pods = selectorOf(written[i].LabelSelector).withOwn(pod.object, written[i].MatchLabelKeys, metav1.LabelSelectorOpIn)
 		}
-		if each := c.constraintOf(t.identity, &written[i], pods); written[i].WhenUnsatisfiable == corev1.ScheduleAnyway {
-			made.soft = append(made.soft, each)
-		} else {
+		if each := c.constraintOf(t.identity, &written[i], pods); isHard(written[i]) {
 			made.hard = append(made.hard, each)
+			c.filterBy(each.pods)
+		} else {
+			made.soft = append(made.soft, each)
 		}
 	}
 	return made

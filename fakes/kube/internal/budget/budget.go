@@ -4,7 +4,6 @@ package budget
 
 import (
 	"cmp"
-	"reflect"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -124,10 +123,16 @@ func (c *controller) sync(key store.Key) {
 	} else {
 		condition.Reason, condition.Message = policyv1.SyncFailedReason, "the controller of a selected pod does not implement the scale subresource"
 	}
-	if meta.SetStatusCondition(&status.Conditions, condition) || !reflect.DeepEqual(&status, &budget.Status) {
+	if meta.SetStatusCondition(&status.Conditions, condition) || figuresOf(&status) != figuresOf(&budget.Status) {
 		c.writing = true
 		c.budgets.Edit(budget, func(budget *policyv1.PodDisruptionBudget) { budget.Status = status })
 		c.writing = false
+	}
+}
+
+func figuresOf(s *policyv1.PodDisruptionBudgetStatus) [6]int64 {
+	return [...]int64{
+		s.ObservedGeneration, int64(len(s.DisruptedPods)), int64(s.DisruptionsAllowed), int64(s.CurrentHealthy), int64(s.DesiredHealthy), int64(s.ExpectedPods),
 	}
 }
 

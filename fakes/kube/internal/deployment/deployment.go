@@ -31,6 +31,8 @@ type controller struct {
 	orphanSets  int
 	recreating  int // counts the Deployments of that strategy
 	writing     bool
+	// unread says that nothing outside has looked at a Deployment or a ReplicaSet's status.
+	unread bool
 }
 
 // memory spares a sync from comparing templates.
@@ -51,6 +53,7 @@ func Start(env *owned.Env, sets *replicaset.Controller) {
 	c.queue = loop.NewQueue(env.Loop, c.sync)
 	c.recounts = loop.NewQueue(env.Loop, c.recount)
 	c.ofCurrent = store.NewNotes[memory](sets.Owners.Kind)
+	c.unread = c.deployments.Defer(c.catchUp) && sets.Owners.Defer(c.catchUp)
 	c.deployments.Observe(c.seeDeployment)
 	sets.Owners.Observe(func(old, rs *appsv1.ReplicaSet) {
 		if !c.seeCounts(old, rs) {
@@ -139,6 +142,9 @@ func (c *controller) sync(key store.Key) {
 	r.surge, r.unavailable = r.bounds()
 	r.adoptSets()
 	r.old = store.Typed[*appsv1.ReplicaSet](c.sets.Owners.ByOwner().List(string(d.UID)))
+	for i, rs := range r.old {
+		r.old[i] = c.sets.CatchUp(rs)
+	}
 	slices.SortFunc(r.old, func(a, b *appsv1.ReplicaSet) int {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(revision(a), revision(b)), cmp.Compare(a.Name, b.Name))
 	})

@@ -60,13 +60,25 @@ func Start(env *owned.Env) {
 		books: map[store.Key]*book{},
 	}
 	c.queue = loop.NewQueue(env.Loop, c.sync)
+	catchUp := func() {
+		c.observe()
+		for _, service := range c.services.List() {
+			c.sync(store.KeyOf(service))
+		}
+	}
+	if !c.slices.Defer(catchUp) {
+		c.observe()
+	}
+}
+
+func (c *controller) observe() {
 	c.services.Observe(func(old, service *corev1.Service) { c.restart(store.KeyOf(cmp.Or(service, old))) })
 	c.slices.Observe(func(old, slice *discoveryv1.EndpointSlice) {
 		if slice = cmp.Or(slice, old); !c.writing && slice.Labels[discoveryv1.LabelManagedBy] == manager {
 			c.restart(store.Key{Namespace: slice.Namespace, Name: slice.Labels[discoveryv1.LabelServiceName]})
 		}
 	})
-	env.Pods.Observe(c.seePod)
+	c.Pods.Observe(c.seePod)
 }
 
 func (c *controller) restart(key store.Key) {

@@ -147,6 +147,9 @@ func (q *Queue[K]) Reached(key K, at time.Time) bool {
 	return wait <= 0
 }
 
+// ServeNow syncs the keys that are waiting, before it returns.
+func (q *Queue[K]) ServeNow() { q.serve() }
+
 func (q *Queue[K]) serve() bool {
 	const largeBatch = 1024
 	batch := q.keys

@@ -25,6 +25,8 @@ type Family[P store.Object, S any] struct {
 	Brood
 	// Mold is for pods of the owner's present template.
 	Mold Mold
+	// Within its Leeway, a pod that only becomes ready or unready asks for no sync.
+	Leeway Leeway
 
 	controller *Controller[P, S]
 	uid        types.UID
@@ -32,6 +34,12 @@ type Family[P store.Object, S any] struct {
 	present    bool
 	unsorted   bool // some pod may need adopting or releasing
 	selector   labels.Selector
+}
+
+// Leeway is how few pods may be available before anyone needs to hear of it.
+type Leeway struct {
+	Granted bool
+	Floor   int32
 }
 
 // Spec is the part of an owner's spec that every kind has.
@@ -158,6 +166,11 @@ func (c *Controller[P, S]) offer(orphan *corev1.Pod) {
 	}
 }
 
+// WithinLeeway tells whether the owner's counts of ready and available pods may stay as they are.
+func (f *Family[P, S]) WithinLeeway() bool {
+	return f.Leeway.Granted && f.Available >= f.Leeway.Floor && len(f.unripe) == 0
+}
+
 func (f *Family[P, S]) see(m *member, old, pod *corev1.Pod) {
 	c, before := f.controller, f.Counts
 	if old != nil && pod != nil && !unchanged.Labels(old.Labels, pod.Labels) {
@@ -168,7 +181,7 @@ func (f *Family[P, S]) see(m *member, old, pod *corev1.Pod) {
 	if c.rules.SeePod != nil {
 		c.rules.SeePod(f, old, pod)
 	}
-	if f.present && (c.rules.SeePod != nil || before != f.Counts) {
+	if f.present && (c.rules.SeePod != nil || before.Active != f.Active || before != f.Counts && !f.WithinLeeway()) {
 		c.Queue.Add(f)
 	}
 	c.forgetIfEmpty(f)

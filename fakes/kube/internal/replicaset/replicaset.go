@@ -42,7 +42,7 @@ func (c *Controller) sync(f *family) {
 	status := rs.Status
 	failure := slices.IndexFunc(status.Conditions, func(c appsv1.ReplicaSetCondition) bool { return c.Type == appsv1.ReplicaSetReplicaFailure })
 	counts := owned.Counts{Active: status.Replicas, Ready: status.ReadyReplicas, Available: status.AvailableReplicas, Terminating: f.Terminating}
-	if counts == f.Counts && status.ObservedGeneration == rs.Generation && (failure >= 0) == (refusal != nil) {
+	if (counts == f.Counts || counts.Active == f.Active && f.WithinLeeway()) && status.ObservedGeneration == rs.Generation && (failure >= 0) == (refusal != nil) {
 		return
 	}
 	status.Replicas, status.FullyLabeledReplicas, status.ReadyReplicas, status.AvailableReplicas = f.Active, f.Active, f.Ready, f.Available
@@ -55,7 +55,20 @@ func (c *Controller) sync(f *family) {
 			LastTransitionTime: c.Store.Timestamp(),
 		}}
 	}
+	f.Leeway = owned.Leeway{}
 	c.SetStatus(f, func(rs *appsv1.ReplicaSet) { rs.Status = status })
+}
+
+// CatchUp ends a ReplicaSet's leeway, and returns it with the counts that were held back.
+func (c *Controller) CatchUp(rs *appsv1.ReplicaSet) *appsv1.ReplicaSet {
+	f := c.Family(rs)
+	if f.Leeway.Granted && (rs.Status.ReadyReplicas != f.Ready || rs.Status.AvailableReplicas != f.Available) {
+		c.SetStatus(f, func(rs *appsv1.ReplicaSet) {
+			rs.Status.ReadyReplicas, rs.Status.AvailableReplicas = f.Ready, f.Available
+		})
+	}
+	f.Leeway = owned.Leeway{}
+	return f.Owner
 }
 
 // relatives lists the pods of every ReplicaSet of the same Deployment.

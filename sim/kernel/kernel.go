@@ -25,6 +25,7 @@ type Kernel struct {
 	poll  func() error
 
 	current   *task
+	idle      []*coroutine
 	processes map[*Process]struct{}
 }
 

@@ -62,7 +62,10 @@ func (k *Kernel) Close() {
 			t.stop()
 		}
 	}
-	k.current, k.processes = nil, map[*Process]struct{}{}
+	for _, c := range k.idle {
+		c.stop()
+	}
+	k.idle, k.current, k.processes = nil, nil, map[*Process]struct{}{}
 	k.timers, k.soon, k.soonHead, k.flushes = nil, nil, 0, nil
 }
 
@@ -75,16 +78,14 @@ type PanicError struct {
 
 func (e *PanicError) Error() string { return fmt.Sprintf("%s panicked: %s", e.Process, e.Value) }
 
-// task is one coroutine.
+// task is one function that may wait.
 type task struct {
-	process *Process
-	id      int64
-	next    func() (struct{}, bool)
-	stop    func()
-	yield   func(struct{}) bool
-	resume  func() // t.run, bound once
-	parked  bool   // waiting, with no resumption on its way
-	alarm   *Timer
+	process    *Process
+	id         int64
+	*coroutine        // nil once it has ended
+	resume     func() // t.run, bound once
+	parked     bool   // waiting, with no resumption on its way
+	alarm      *Timer
 	// lateWaits counts waits begun after cancellation, to end a task that ignores it.
 	lateWaits int
 }
@@ -99,15 +100,46 @@ func (k *Kernel) Go(ctx context.Context, fn func(ctx context.Context)) {
 		panic("kernel: Go needs a context that comes from Start")
 	}
 	k.sequence++
-	t := &task{process: process, id: k.sequence}
+	t := &task{process: process, id: k.sequence, coroutine: k.coroutine()}
 	t.resume = t.run
-	t.next, t.stop = iter.Pull(func(yield func(struct{}) bool) {
+	t.body = func() {
 		defer t.finish()
-		t.yield = yield
 		fn(ctx)
-	})
+	}
 	process.tasks[t] = struct{}{}
 	k.Soon(t.resume)
+}
+
+// coroutine runs one task after another, as growing a new stack for each would
+// cost more than most tasks do.
+type coroutine struct {
+	next  func() (struct{}, bool)
+	stop  func()
+	yield func(struct{}) bool
+	body  func()
+}
+
+const mostIdle = 256
+
+func (k *Kernel) coroutine() *coroutine {
+	if last := len(k.idle) - 1; last >= 0 {
+		c := k.idle[last]
+		k.idle = k.idle[:last]
+		return c
+	}
+	c := &coroutine{}
+	c.next, c.stop = iter.Pull(func(yield func(struct{}) bool) {
+		for c.yield = yield; ; {
+			c.body()
+			if c.body = nil; len(k.idle) >= mostIdle {
+				return
+			}
+			if k.idle = append(k.idle, c); !yield(struct{}{}) {
+				return
+			}
+		}
+	})
+	return c
 }
 
 func (t *task) finish() {
@@ -115,9 +147,13 @@ func (t *task) finish() {
 	if value := recover(); value != nil && value != (unwind{}) {
 		t.process.kernel.Fail(&PanicError{Process: t.process.name, Value: fmt.Sprint(value), Stack: string(debug.Stack())})
 	}
+	t.coroutine = nil
 }
 
 func (t *task) run() {
+	if t.coroutine == nil {
+		return
+	}
 	k := t.process.kernel
 	t.parked, k.current = false, t
 	t.next()

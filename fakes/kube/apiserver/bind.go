@@ -6,8 +6,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-
-	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
 )
 
 // Bind assigns the pod that pod names to a node, which need not exist. It only
@@ -28,7 +26,7 @@ func (s *Server) Bind(pod *corev1.Pod, nodeName string) error {
 	}
 	bound := *old
 	bound.Spec.NodeName = nodeName
-	podstate.SetConditions(&bound, s.store.Timestamp(), corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionTrue})
+	s.bound.Set(&bound, s.store.Timestamp(), corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionTrue})
 	return s.replace(s.pods.Kind, &bound)
 }
 

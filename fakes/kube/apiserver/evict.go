@@ -38,7 +38,7 @@ func (s *Server) Evict(pod *corev1.Pod, options metav1.DeleteOptions) error {
 // Kubernetes makes two writes of that, which a watcher may see as one.
 func (s *Server) Disrupt(stored *corev1.Pod, why corev1.PodCondition, options metav1.DeleteOptions) error {
 	marked := *stored
-	podstate.SetConditions(&marked, s.store.Timestamp(), why)
+	s.disrupted.Set(&marked, s.store.Timestamp(), why)
 	if deleted := s.markDeleted(&marked, options); !deleted && same(&marked.Status, &stored.Status) {
 		return nil
 	}

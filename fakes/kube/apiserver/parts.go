@@ -54,14 +54,23 @@ func body(obj store.Object) store.Object {
 
 // same compares two values as etcd would hold them, so an empty list equals none
 // and times are whole seconds. Built-in types have protobuf, which is far quicker
-// than reflection. A large custom type may offer a short cut.
+// than reflection.
 func same[T any](a, b T) bool {
-	if quick, ok := any(a).(interface{ PlainlyDiffers(T) bool }); ok && quick.PlainlyDiffers(b) {
-		return false
-	}
 	first, firstErr := encode(a)
 	second, secondErr := encode(b)
 	return firstErr == nil && secondErr == nil && bytes.Equal(first, second)
+}
+
+// sameStatus is same for the statuses of two custom resources. A large type may offer a short cut.
+func sameStatus(a, b store.Object) bool {
+	if quick, ok := a.(interface{ PlainlyDiffers(store.Object) bool }); ok && quick.PlainlyDiffers(b) {
+		return false
+	}
+	if _, untyped := a.(*unstructured.Unstructured); untyped {
+		return same(a, b)
+	}
+	first, second := reflect.ValueOf(a).Elem().FieldByName("Status"), reflect.ValueOf(b).Elem().FieldByName("Status")
+	return !first.IsValid() || same(first.Addr().Interface(), second.Addr().Interface())
 }
 
 func encode(value any) ([]byte, error) {

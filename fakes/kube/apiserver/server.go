@@ -11,6 +11,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 
 	"github.com/fleetsim/fleetsim/core/selectors"
+	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 )
 
@@ -26,11 +27,12 @@ type state struct {
 	pods    store.Table[*corev1.Pod]
 	budgets store.Table[*policyv1.PodDisruptionBudget]
 
-	traits          map[*store.Kind]*traits
-	applied         map[*store.Kind]map[store.Key]appliedBy
-	budgetSelectors *selectors.Index
-	validLabels     map[label]struct{}
-	sweeper         *namespaceSweeper
+	traits           map[*store.Kind]*traits
+	applied          map[*store.Kind]map[store.Key]appliedBy
+	budgetSelectors  *selectors.Index
+	validLabels      map[label]struct{}
+	sweeper          *namespaceSweeper
+	bound, disrupted podstate.Stamp
 }
 
 // New returns a server over a store whose scheme includes NewScheme's kinds.

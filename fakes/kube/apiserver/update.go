@@ -94,7 +94,7 @@ func (s *Server) UpdateStatus(obj store.Object) error {
 			return s.replace(kind, obj)
 		}
 	}
-	if same(obj, old) {
+	if t.custom && sameStatus(obj, old) || !t.custom && same(obj, old) {
 		return nil
 	}
 	return s.replace(kind, obj)

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleetsim/fleetsim/core/podkind"
+	"github.com/fleetsim/fleetsim/core/unchanged"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
 )
 
@@ -21,46 +22,64 @@ type ending struct {
 	disruption             bool
 }
 
-// startedStatus is the status of the pod that started last. Replicas tend to start
-// together, and then share its lists.
+// startedStatus is what the pod that started last was given. Pods tend to start
+// together, and then share their conditions; replicas share the rest too.
 type startedStatus struct {
-	containers *corev1.Container
-	before     []corev1.PodCondition
-	at         time.Duration
-	status     *corev1.PodStatus
+	at                 time.Duration
+	ready              bool
+	before, conditions []corev1.PodCondition
+	containers         []corev1.Container
+	statuses           []corev1.ContainerStatus
 }
 
 func (k *Kubelet) reportStarted(w *worker, probed bool) {
+	now, ready := k.store.Timestamp(), probed && !k.behaviour(w).neverReady
+	if k.started.at != k.loop.Elapsed() || k.started.ready != ready {
+		k.started = startedStatus{at: k.loop.Elapsed(), ready: ready}
+	}
 	k.write(w, func(pod *corev1.Pod) {
-		status := &pod.Status
-		status.Phase = corev1.PodRunning
-		if status.StartTime == nil {
-			status.StartTime = &metav1.Time{Time: k.loop.Epoch().Add(w.since).Truncate(time.Second)}
+		pod.Status.Phase = corev1.PodRunning
+		if pod.Status.StartTime == nil {
+			pod.Status.StartTime = &metav1.Time{Time: k.loop.Epoch().Add(w.since).Truncate(time.Second)}
 		}
 		k.addresses.assign(pod, w.machine.node)
-		fresh := len(status.ContainerStatuses) == 0 && len(pod.Spec.Containers) > 0
-		if last := &k.started; fresh && last.containers == &pod.Spec.Containers[0] &&
-			last.at == k.loop.Elapsed() && slices.Equal(last.before, status.Conditions) {
-			status.Conditions, status.ContainerStatuses = last.status.Conditions, last.status.ContainerStatuses
-			return
-		}
-		if fresh {
-			k.started = startedStatus{&pod.Spec.Containers[0], status.Conditions, k.loop.Elapsed(), status}
-		}
-		now, ready := k.store.Timestamp(), probed && !k.behaviour(w).neverReady
-		state := corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: now}}
-		setContainers(pod, func(c *corev1.ContainerStatus) {
-			if c.LastTerminationState.Terminated != nil {
-				c.RestartCount++
-			}
-			c.State, c.Ready = state, ready
-		})
-		containersReady, podReady := readiness(pod, ready)
-		podstate.SetConditions(pod, now, corev1.PodCondition{Type: corev1.PodInitialized, Status: corev1.ConditionTrue}, podReady, containersReady)
-		if !podkind.Holds(pod, corev1.PodScheduled) {
-			podstate.SetConditions(pod, now, corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionTrue})
-		}
+		k.started.setContainers(pod, now)
+		k.started.setConditions(pod, now)
 	})
+}
+
+func (s *startedStatus) setContainers(pod *corev1.Pod, now metav1.Time) {
+	fresh := len(pod.Status.ContainerStatuses) == 0
+	if fresh && unchanged.List(pod.Spec.Containers, s.containers) {
+		pod.Status.ContainerStatuses = s.statuses
+		return
+	}
+	state := corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: now}}
+	setContainers(pod, func(c *corev1.ContainerStatus) {
+		if c.LastTerminationState.Terminated != nil {
+			c.RestartCount++
+		}
+		c.State, c.Ready = state, s.ready
+	})
+	if fresh {
+		s.containers, s.statuses = pod.Spec.Containers, pod.Status.ContainerStatuses
+	}
+}
+
+func (s *startedStatus) setConditions(pod *corev1.Pod, now metav1.Time) {
+	before, gated := pod.Status.Conditions, len(pod.Spec.ReadinessGates) > 0
+	if !gated && s.conditions != nil && (unchanged.List(before, s.before) || slices.Equal(before, s.before)) {
+		pod.Status.Conditions = s.conditions
+		return
+	}
+	containersReady, podReady := readiness(pod, s.ready)
+	podstate.SetConditions(pod, now, corev1.PodCondition{Type: corev1.PodInitialized, Status: corev1.ConditionTrue}, podReady, containersReady)
+	if !podkind.Holds(pod, corev1.PodScheduled) {
+		podstate.SetConditions(pod, now, corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionTrue})
+	}
+	if !gated {
+		s.before, s.conditions = before, pod.Status.Conditions
+	}
 }
 
 // reportReadiness brings a running pod's conditions up to date.

@@ -73,6 +73,7 @@ type monitor struct {
 	silent      *loop.Queue[string]
 	unready     *loop.Queue[string]
 	changed     *loop.Queue[string]
+	notReady    podstate.Stamp
 }
 
 func startMonitor(c *cluster, kubelets *kubelet.Kubelet) {
@@ -129,7 +130,7 @@ func (m *monitor) markPodsNotReady(name string) {
 	for pod := range store.PodsOn(m.pods, name) {
 		if podkind.Ready(pod) {
 			m.pods.Edit(pod, func(pod *corev1.Pod) {
-				podstate.SetConditions(pod, m.store.Timestamp(), corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionFalse})
+				m.notReady.Set(pod, m.store.Timestamp(), corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionFalse})
 			})
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleetsim/fleetsim/core/podkind"
+	"github.com/fleetsim/fleetsim/core/unchanged"
 )
 
 // Restarts is the highest restart count among the pod's containers.
@@ -50,6 +51,23 @@ func SetConditions(pod *corev1.Pod, now metav1.Time, conditions ...corev1.PodCon
 		}
 		*existing = condition
 	}
+}
+
+// Stamp is SetConditions for one condition and many pods. Those that had the same
+// list go on sharing one, which spares memory and the processor's caches. The zero value is ready.
+type Stamp struct {
+	condition     corev1.PodCondition
+	before, after []corev1.PodCondition
+}
+
+// Set gives a pod that is being edited the condition.
+func (s *Stamp) Set(pod *corev1.Pod, now metav1.Time, condition corev1.PodCondition) {
+	before := pod.Status.Conditions
+	if condition.LastTransitionTime = now; condition != s.condition || !unchanged.List(before, s.before) && !slices.Equal(before, s.before) {
+		SetConditions(pod, now, condition)
+		*s = Stamp{condition, before, pod.Status.Conditions}
+	}
+	pod.Status.Conditions = s.after
 }
 
 // Disruption is the condition that says why a pod is being taken away.

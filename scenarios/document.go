@@ -3,6 +3,7 @@ package scenarios
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -38,13 +39,27 @@ func Load(file string, overrides ...string) (*Scenario, error) {
 	return doc.Scenario()
 }
 
+// mostScenarioBytes cannot be raised under limits, which have yet to be read.
+const mostScenarioBytes source.Bytes = 32 << 20
+
+var errTooLarge = fmt.Errorf("this is over the limit of %v for a scenario; keep Kubernetes objects in files of their own, and name those under manifests", mostScenarioBytes)
+
 // Open reads a scenario file.
 func Open(file string) (*Document, error) {
-	text, err := os.ReadFile(file)
+	text, err := readFile(file, mostScenarioBytes, Pos{File: file}.Wrap(errTooLarge))
 	if err != nil {
 		return nil, Pos{}.Wrap(err)
 	}
 	return Parse(file, text)
+}
+
+func readFile(path string, most source.Bytes, refusal error) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(source.Rationed(file, most, refusal))
 }
 
 // Parse reads text as the content of file, from whose folder its paths start.

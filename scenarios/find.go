@@ -67,7 +67,7 @@ func findBelow(folder string) (found []Found, err error) {
 // isScenario errs towards yes, so that a broken scenario is reported, not skipped.
 func (f Found) isScenario() bool {
 	if f.Err != nil {
-		return !errors.Is(f.Err, errManifest)
+		return !errors.Is(f.Err, errManifest) && !errors.Is(f.Err, errTooLarge)
 	}
 	root := f.Document.root
 	return root.Kind == yaml.MappingNode && slices.ContainsFunc(

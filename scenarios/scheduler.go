@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"os"
 	"reflect"
 	"strings"
 
@@ -41,7 +40,8 @@ func (s *Scheduler) Load(limits Limits) (SchedulerConfig, error) {
 	if s == nil || s.Config == nil {
 		return SchedulerConfig{Config: profile.Default()}, nil
 	}
-	text, err := os.ReadFile(s.Config.Resolved)
+	tooLarge := Pos{File: s.Config.Resolved, Line: 1}.Wrap(source.DocumentTooLarge("configuration", limits.DocumentBytes))
+	text, err := readFile(s.Config.Resolved, limits.DocumentBytes, tooLarge)
 	if err != nil {
 		return SchedulerConfig{}, s.Config.Wrap(err)
 	}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/fleetsim/fleetsim/core/units"
+	"github.com/fleetsim/fleetsim/scenarios/source"
 )
 
 // Schema is a JSON Schema, as far as scenarios need one.
@@ -49,6 +50,7 @@ var scalarHints = map[reflect.Type]string{
 	reflect.TypeFor[units.Fraction]():    "a fraction, such as 0.8 or 80%",
 	reflect.TypeFor[units.Share]():       "a fraction up to 1, such as 0.8 or 80%",
 	reflect.TypeFor[resource.Quantity](): "a quantity, such as 2, 500m or 1Gi",
+	reflect.TypeFor[source.Bytes]():      "a size, such as 64Mi",
 	reflect.TypeFor[time.Time]():         "a time, such as 2025-01-01T00:00:00Z",
 	reflect.TypeFor[Path]():              "a path, from the scenario's folder",
 }

@@ -47,10 +47,11 @@ type Options struct {
 
 // Release is a set of manifests to try on a scenario.
 type Release struct {
-	// Paths are files or folders.
+	// Paths are files or folders. Of two objects with one name, the later wins.
 	Paths []string
-	// Text is further manifests, such as those on standard input.
-	Text []byte
+	// Piped holds the content of the Paths that can be read only once, such as "-"
+	// for standard input.
+	Piped map[string][]byte
 	// Namespace goes to the objects that name none.
 	Namespace string
 	// Cluster is needed when the scenario has several.

@@ -3,7 +3,6 @@
 package bundle
 
 import (
-	"bytes"
 	"encoding/json"
 	"os"
 	"slices"
@@ -98,17 +97,16 @@ func (r *Redaction) Content(input scenarios.Input) ([]byte, error) {
 }
 
 // Release is Content for the manifests of --apply.
-func (r *Redaction) Release(paths []string, text []byte) ([]byte, error) {
-	objects, err := r.read(func(reader *manifests.Reader) error {
-		for _, path := range paths {
-			if err := reader.ReadPath(scenarios.Path{Written: path, Resolved: path}); err != nil {
-				return err
+func (r *Redaction) Release(paths []string, piped map[string][]byte) ([]byte, error) {
+	objects, err := r.read(func(reader *manifests.Reader) (err error) {
+		for i := 0; i < len(paths) && err == nil; i++ {
+			if text, ok := piped[paths[i]]; ok {
+				err = reader.ReadPiped(paths[i], text)
+			} else {
+				err = reader.ReadPath(scenarios.Path{Written: paths[i], Resolved: paths[i]})
 			}
 		}
-		if len(text) == 0 {
-			return nil
-		}
-		return reader.Read("stdin", bytes.NewReader(text))
+		return err
 	})
 	if err != nil {
 		return nil, err

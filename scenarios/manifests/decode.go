@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -32,18 +31,18 @@ func (f *file) decode(b *batch, p piece) error {
 		return nil
 	case yamlDocument:
 		limit := f.reader.limits.AliasNodes
-		text, made, err := yamlToJSON(p, limit)
+		text, made, err := f.yamlToJSON(p, limit)
 		if err != nil {
 			return err
 		}
 		if f.aliasNodes.Add(int64(made)) > int64(limit) {
 			return source.TooManyAliases(limit)
 		}
-		return splitJSON(bytes.NewReader(text), p, again)
+		return f.splitJSON(bytes.NewReader(text), p, again)
 	}
 	h := peek(p.text)
 	if p.form == jsonItem && strings.HasSuffix(h.kind, "List") {
-		return splitJSON(bytes.NewReader(p.text), p, again)
+		return f.splitJSON(bytes.NewReader(p.text), p, again)
 	}
 	if itemKind := strings.TrimSuffix(p.list.kind, "List"); itemKind != "" && cmp.Or(h.kind, itemKind) == itemKind {
 		h.kind, h.apiVersion = itemKind, cmp.Or(h.apiVersion, p.list.apiVersion)
@@ -85,12 +84,9 @@ func (f *file) decodeObject(b *batch, p piece, h header) error {
 	return nil
 }
 
-// ParseQuantity takes minutes over an exponent such as 1e999999999.
-var hugeExponent = regexp.MustCompile(`[eE][-+]?\d{3,}`)
-
 var (
 	lenient = json.JoinOptions(asKubernetes, json.WithUnmarshalers(json.UnmarshalFunc(func(text []byte, q *resource.Quantity) error {
-		if bytes.ContainsAny(text, "eE") && hugeExponent.Match(text) {
+		if source.HasHugeExponent(text) {
 			return resource.ErrFormatWrong
 		}
 		return q.UnmarshalJSON(text)

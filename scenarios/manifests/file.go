@@ -50,9 +50,11 @@ type file struct {
 	name, shown string
 	aliasNodes  atomic.Int64
 
-	filling    *batch
-	running    []*batch
-	strangers  []source.Pos
+	filling   *batch
+	running   []*batch
+	strangers []source.Pos
+	// barren counts the pieces since the last batch that had an object.
+	barren     int
 	isManifest bool
 	err        error
 }
@@ -110,5 +112,18 @@ func (f *file) collect(leave int) {
 		if limit := r.limits.Objects; len(r.Items) > limit {
 			f.err = r.Items[limit].Pos.Wrap(fmt.Errorf("more than %d objects; raise limits.objects if that is meant", limit))
 		}
+		f.err = cmp.Or(f.err, f.checkBarren(b))
 	}
+}
+
+// checkBarren gives up on a long file of something else, such as a log in JSON lines.
+func (f *file) checkBarren(b *batch) error {
+	const most = 10_000
+	if f.barren += len(b.pieces); b.isManifest {
+		f.barren = 0
+	}
+	if f.barren > most {
+		return fmt.Errorf("more than the limit of %d documents in a row are not Kubernetes objects; check that this is the right file", most)
+	}
+	return nil
 }

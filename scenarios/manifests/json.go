@@ -18,17 +18,21 @@ var asKubernetes = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext
 // splitter streams JSON values and the items of their lists, so that a dump is
 // never in memory as text.
 type splitter struct {
-	tokens *jsontext.Decoder
-	lines  *lineCounter
-	start  piece
-	emit   func(piece) error
+	tokens      *jsontext.Decoder
+	lines       *lineCounter
+	ration      *source.Ration
+	mostWaiting source.Bytes
+	start       piece
+	emit        func(piece) error
 }
 
 // splitJSON emits the pieces of a stream that begins where start does.
-func splitJSON(stream io.Reader, start piece, emit func(piece) error) error {
-	lines := &lineCounter{stream: stream, line: start.pos.Line}
-	s := &splitter{tokens: jsontext.NewDecoder(lines, asKubernetes), lines: lines, start: start, emit: emit}
-	for {
+func (f *file) splitJSON(stream io.Reader, start piece, emit func(piece) error) error {
+	limits := &f.reader.limits
+	ration := source.Rationed(stream, limits.DocumentBytes, errLongValue)
+	lines := &lineCounter{stream: ration, line: start.pos.Line}
+	s := &splitter{tokens: jsontext.NewDecoder(lines, asKubernetes), lines: lines, ration: ration, mostWaiting: limits.FileBytes, start: start, emit: emit}
+	for ; ; ration.Renew() {
 		var err error
 		switch s.tokens.PeekKind() {
 		case '{':
@@ -44,14 +48,18 @@ func splitJSON(stream io.Reader, start piece, emit func(piece) error) error {
 				err = emit(scalar)
 			}
 		}
-		if errors.Is(err, io.EOF) {
+		switch {
+		case errors.Is(err, io.EOF):
 			return nil
-		}
-		if err != nil {
+		case errors.Is(err, errLongValue):
+			return s.pos(s.tokens.InputOffset()).Wrap(source.DocumentTooLarge("JSON value", limits.DocumentBytes))
+		case err != nil:
 			return s.explain(err)
 		}
 	}
 }
+
+var errLongValue = errors.New("a value is too long")
 
 func (s *splitter) pos(offset int64) source.Pos {
 	return source.Pos{File: s.start.pos.File, Line: s.lines.at(offset)}
@@ -70,6 +78,7 @@ func (s *splitter) array(emit func(piece) error) error {
 	for err == nil && s.tokens.PeekKind() != ']' {
 		var item piece
 		if item, err = s.value(jsonItem); err == nil {
+			s.ration.Renew()
 			err = emit(item)
 		}
 	}
@@ -114,7 +123,17 @@ type listing struct {
 	header
 	hasItems bool
 	// waiting items have no kind, and the list's may still follow.
-	waiting []piece
+	waiting      []piece
+	waitingBytes source.Bytes
+}
+
+func (l *listing) keep(item piece, most source.Bytes) error {
+	const overheadBytes = 128 // of the piece itself, which counts where items are tiny
+	if l.waitingBytes += source.Bytes(len(item.text) + overheadBytes); l.waitingBytes > most {
+		return item.pos.Wrap(source.FileTooLarge(most))
+	}
+	l.waiting = append(l.waiting, item)
+	return nil
 }
 
 func (s *splitter) member(out *lineWriter, list *listing) error {
@@ -126,8 +145,7 @@ func (s *splitter) member(out *lineWriter, list *listing) error {
 		list.hasItems = true
 		return s.array(func(item piece) error {
 			if item.list = list.header; list.kind == "" && (len(list.waiting) > 0 || peek(item.text).kind == "") {
-				list.waiting = append(list.waiting, item)
-				return nil
+				return list.keep(item, s.mostWaiting)
 			}
 			return s.emit(item)
 		})

@@ -116,6 +116,17 @@ func (r *Reader) readFile(file, shown string, inFolder bool) error {
 	return r.read(opened, file, shown, inFolder)
 }
 
+// Stdin is the path that stands for standard input.
+const Stdin = "-"
+
+// ReadPiped reads what a pipe at path held.
+func (r *Reader) ReadPiped(path string, text []byte) error {
+	if path == Stdin {
+		path = "stdin"
+	}
+	return r.Read(path, bytes.NewReader(text))
+}
+
 // Read reads a stream such as standard input, which errors call name.
 func (r *Reader) Read(name string, stream io.Reader) error {
 	return r.read(stream, name, source.Pos{File: name}.Short(), false)
@@ -129,7 +140,7 @@ func (r *Reader) ReadInline(objects []scenarios.Raw) error {
 			return err
 		}
 		file := r.newFile(raw.File, raw.Short())
-		if err := file.finish(splitJSON(bytes.NewReader(text), piece{pos: raw.Pos}, file.add)); err != nil {
+		if err := file.finish(file.splitJSON(bytes.NewReader(text), piece{pos: raw.Pos}, file.add)); err != nil {
 			return err
 		}
 		if !file.isManifest {
@@ -153,11 +164,11 @@ func (r *Reader) read(stream io.Reader, name, shown string, inFolder bool) error
 	if err != nil && !errors.Is(err, io.EOF) {
 		return source.Pos{File: name}.Wrap(err)
 	}
-	split, stranger := splitYAML, inFolder && !looksLikeObjects.Match(head)
-	if startsAsJSON.Match(head) && !bytes.Contains(head, []byte("\n---")) {
-		split = splitJSON
-	}
 	file, start := r.newFile(name, shown), source.Pos{File: name, Line: 1}
+	split, stranger := file.splitYAML, inFolder && !looksLikeObjects.Match(head)
+	if startsAsJSON.Match(head) && !bytes.Contains(head, []byte("\n---")) {
+		split = file.splitJSON
+	}
 	err = file.finish(split(text, piece{pos: start}, file.add))
 	switch {
 	case file.isManifest || err != nil && !stranger:

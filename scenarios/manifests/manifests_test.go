@@ -228,7 +228,7 @@ func FuzzRead(f *testing.F) {
 	f.Add("apiVersion: v1\nitems:\n- &a {metadata: {name: a}}\n- {<<: *a}\nkind: PodList\n")
 	scheme := apiserver.NewScheme()
 	f.Fuzz(func(t *testing.T, text string) {
-		r := manifests.NewReader(scheme, scenarios.Limits{Objects: 100, AliasNodes: 1000})
+		r := manifests.NewReader(scheme, scenarios.Limits{Objects: 100, AliasNodes: 1000, FileBytes: 4096, DocumentBytes: 1024})
 		if err := r.Read("in", strings.NewReader(text)); err != nil {
 			require.Regexp(t, "^in:", err.Error())
 		}

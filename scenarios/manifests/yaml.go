@@ -1,6 +1,7 @@
 package manifests
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"io"
@@ -13,24 +14,34 @@ import (
 	"github.com/fleetsim/fleetsim/scenarios/source"
 )
 
-// splitYAML emits the documents of a stream.
-func splitYAML(stream io.Reader, start piece, emit func(piece) error) error {
-	text, err := io.ReadAll(stream)
-	if err != nil {
-		return err
-	}
-	pos, from, offset, hasContent := start.pos, 0, 0, false
-	for line := range bytes.Lines(text) {
-		if isSeparator(line) && hasContent {
-			if err := splitList(piece{pos: pos, text: text[from:offset], form: yamlDocument}, emit); err != nil {
+// splitYAML emits the documents of a stream, each as soon as it has ended.
+func (f *file) splitYAML(stream io.Reader, start piece, emit func(piece) error) error {
+	lines, doc := bufio.NewReaderSize(stream, headBytes), piece{pos: start.pos, form: yamlDocument}
+	var text bytes.Buffer
+	for hasContent, startsLine, isList := false, true, false; ; {
+		line, err := lines.ReadSlice('\n')
+		if startsLine && hasContent && isSeparator(line) {
+			if err := f.splitList(doc, emit); err != nil {
 				return err
 			}
-			pos.Line, from = pos.Line+bytes.Count(text[from:offset], newline), offset
+			doc.pos.Line, text, isList = doc.pos.Line+bytes.Count(doc.text, newline), bytes.Buffer{}, false
 		}
 		hasContent = hasContent || !isBlank(line) && line[0] != '%'
-		offset += len(line)
+		text.Write(line)
+		doc.text, startsLine = text.Bytes(), err == nil
+		switch limits, size := &f.reader.limits, source.Bytes(text.Len()); {
+		case errors.Is(err, io.EOF):
+			return f.splitList(doc, emit)
+		case err != nil && !errors.Is(err, bufio.ErrBufferFull):
+			return err
+		case size > limits.FileBytes:
+			return doc.pos.Errorf("%w; a dump in JSON is read a piece at a time, at any size", source.FileTooLarge(limits.FileBytes))
+		case size > max(limits.DocumentBytes, headBytes) && !isList:
+			if isList = itemsStart.Match(doc.text[:headBytes]); !isList {
+				return emit(doc) // to be refused in its turn
+			}
+		}
 	}
-	return splitList(piece{pos: pos, text: text[from:], form: yamlDocument}, emit)
 }
 
 func isSeparator(line []byte) bool {
@@ -47,7 +58,7 @@ var itemsStart = regexp.MustCompile(`(?m)^items:[ \r]*\n( *- )`)
 
 // splitList cuts a long list, laid out as kubectl does, between its items: parsed
 // whole it would take one core, and forty times its size in memory.
-func splitList(doc piece, emit func(piece) error) error {
+func (f *file) splitList(doc piece, emit func(piece) error) error {
 	var at []int
 	if len(doc.text) > batchBytes && !bytes.Contains(doc.text, []byte(": &")) && !bytes.Contains(doc.text, []byte("- &")) {
 		at = itemsStart.FindSubmatchIndex(doc.text[:headBytes])
@@ -68,7 +79,7 @@ func splitList(doc piece, emit func(piece) error) error {
 	}
 	envelope := doc
 	envelope.text = slices.Concat(doc.text[:at[2]], bytes.Repeat(newline, bytes.Count(doc.text[at[2]:end], newline)), doc.text[end:])
-	converted, _, err := yamlToJSON(envelope, 0)
+	converted, _, err := f.yamlToJSON(envelope, 0)
 	if err != nil {
 		return err
 	}
@@ -87,7 +98,10 @@ var quotedInError = regexp.MustCompile(`anchor '.*' `)
 
 // yamlToJSON converts a piece, keeping its lines, and counts the nodes that its
 // aliases made. An empty document gives no text.
-func yamlToJSON(doc piece, aliasLimit int) (text []byte, aliasNodes int, err error) {
+func (f *file) yamlToJSON(doc piece, aliasLimit int) (text []byte, aliasNodes int, err error) {
+	if limit := f.reader.limits.DocumentBytes; source.Bytes(len(doc.text)) > limit {
+		return nil, 0, doc.pos.Wrap(source.DocumentTooLarge("YAML document", limit))
+	}
 	c := converter{lineWriter: lineWriter{text: make([]byte, 0, len(doc.text)), line: 1}}
 	for parser := yaml.NewDecoder(bytes.NewReader(doc.text)); c.aliasNodes <= aliasLimit; {
 		var root yaml.Node

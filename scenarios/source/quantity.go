@@ -1,6 +1,7 @@
 package source
 
 import (
+	"bytes"
 	"fmt"
 	"regexp"
 	"strings"
@@ -8,14 +9,18 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 )
 
-// ParseQuantity takes minutes over an exponent such as 1e999999999.
-var hugeExponent = regexp.MustCompile(`[eE][-+]?\d{3,}$`)
+var hugeExponent = regexp.MustCompile(`[eE][-+]?\d{3,}`)
+
+// HasHugeExponent finds a quantity such as 1e999999999, over which ParseQuantity takes minutes.
+func HasHugeExponent(text []byte) bool {
+	return bytes.ContainsAny(text, "eE") && hugeExponent.Match(text)
+}
 
 // Quantity reads a Kubernetes quantity that is not negative and, as the scheduler
 // counts in 64-bit thousandths, not beyond 8 Pi.
 func Quantity(text string) (resource.Quantity, error) {
 	text = strings.TrimSpace(text)
-	if !hugeExponent.MatchString(text) {
+	if !HasHugeExponent([]byte(text)) {
 		if quantity, err := resource.ParseQuantity(text); err == nil && quantity.Sign() >= 0 && quantity.CmpInt64(1<<53) <= 0 {
 			return quantity, nil
 		}

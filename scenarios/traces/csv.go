@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/fleetsim/fleetsim/scenarios"
+	"github.com/fleetsim/fleetsim/scenarios/source"
 	"github.com/fleetsim/fleetsim/scenarios/traces/table"
 )
 
@@ -33,8 +34,8 @@ type group struct {
 	next table.Instant
 }
 
-func (r *tableReader) read(path string) (err error) {
-	if r.table, err = table.Open(path, r.spec.Format); err != nil {
+func (r *tableReader) read(path string, mostRowBytes source.Bytes) (err error) {
+	if r.table, err = table.Open(path, r.spec.Format, mostRowBytes); err != nil {
 		return err
 	}
 	if err := r.chooseColumns(); err != nil {

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -16,7 +15,7 @@ import (
 type recordingKey struct {
 	settings string
 	unit     table.Unit
-	limit    int
+	limits   scenarios.Limits
 }
 
 // recorded reads a trace's files, once for all the runs that read them alike.
@@ -25,8 +24,8 @@ func recorded(s *scenarios.Scenario, spec *scenarios.Trace) (*recording, error) 
 	if err != nil {
 		return nil, err
 	}
-	rec, err := scenarios.Cached(s, recordingKey{string(settings), spec.Unit, s.Limits.TraceSamples}, func() (*recording, error) {
-		rec, err := readFiles(spec, s.Limits.TraceSamples)
+	rec, err := scenarios.Cached(s, recordingKey{string(settings), spec.Unit, s.Limits.OfReading()}, func() (*recording, error) {
+		rec, err := readFiles(spec, s.Limits)
 		if err != nil {
 			return nil, err
 		}
@@ -38,13 +37,13 @@ func recorded(s *scenarios.Scenario, spec *scenarios.Trace) (*recording, error) 
 	return rec, spec.Wrap(err)
 }
 
-func readFiles(spec *scenarios.Trace, limit int) (*recording, error) {
-	rec := &recording{byLabels: map[string]*series{}, room: limit, limit: limit}
+func readFiles(spec *scenarios.Trace, limits scenarios.Limits) (*recording, error) {
+	rec := &recording{byLabels: map[string]*series{}, room: limits.TraceSamples, limit: limits.TraceSamples}
 	tables := tableReader{recording: rec, spec: spec}
 	for _, path := range spec.Files {
-		isJSON, err := rec.readIfJSON(path.Resolved, spec)
+		isJSON, err := rec.readIfJSON(path.Resolved, spec, limits.FileBytes)
 		if err == nil && !isJSON {
-			err = tables.read(path.Resolved)
+			err = tables.read(path.Resolved, limits.DocumentBytes)
 		}
 		if err != nil {
 			return nil, path.Wrap(err)
@@ -54,8 +53,8 @@ func readFiles(spec *scenarios.Trace, limit int) (*recording, error) {
 }
 
 // readIfJSON goes by content too, as downloads are named anything.
-func (r *recording) readIfJSON(path string, spec *scenarios.Trace) (bool, error) {
-	file, err := os.Open(path)
+func (r *recording) readIfJSON(path string, spec *scenarios.Trace, most source.Bytes) (bool, error) {
+	file, err := table.OpenFile(path)
 	if err != nil {
 		return false, err
 	}
@@ -67,5 +66,5 @@ func (r *recording) readIfJSON(path string, spec *scenarios.Trace) (bool, error)
 	if len(start) == 0 || start[0] != '{' && start[0] != '[' && !strings.EqualFold(filepath.Ext(path), ".json") {
 		return false, nil
 	}
-	return true, r.readPrometheus(path, text, spec.Unit)
+	return true, r.readPrometheus(path, source.Rationed(text, most, source.Pos{File: path}.Wrap(source.FileTooLarge(most))), spec.Unit)
 }

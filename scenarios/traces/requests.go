@@ -69,13 +69,13 @@ func (l *Library) requestPeriods() (periods []period, err error) {
 }
 
 func (l *Library) requestLog(spec *scenarios.RequestLog) (*requestLog, error) {
-	limit := l.scenario.Limits.TraceSamples
+	limits := l.scenario.Limits.OfReading()
 	// A Duration is written to the millisecond, and a scale may be finer.
-	key, err := json.Marshal([]any{spec, int64(spec.Duration.Scale), limit})
+	key, err := json.Marshal([]any{spec, int64(spec.Duration.Scale), limits})
 	if err != nil {
 		return nil, err
 	}
-	log, err := scenarios.Cached(l.scenario, requestLogKey(key), func() (*requestLog, error) { return readRequests(spec, limit) })
+	log, err := scenarios.Cached(l.scenario, requestLogKey(key), func() (*requestLog, error) { return readRequests(spec, limits) })
 	return log, spec.Wrap(err)
 }
 
@@ -85,8 +85,9 @@ type requestColumns struct {
 	scale            units.Duration
 }
 
-func readRequests(spec *scenarios.RequestLog, limit int) (*requestLog, error) {
-	t, err := table.Open(spec.File.Resolved, spec.Format)
+func readRequests(spec *scenarios.RequestLog, limits scenarios.Limits) (*requestLog, error) {
+	limit := limits.TraceSamples
+	t, err := table.Open(spec.File.Resolved, spec.Format, limits.DocumentBytes)
 	if err != nil {
 		return nil, err
 	}

@@ -35,7 +35,7 @@ func TestPublicExportsGiveTheirTotals(t *testing.T) {
 	} {
 		t.Run(want.file, func(t *testing.T) {
 			s := scenarioOf(t, fmt.Sprintf("{file: %q}", sharedtest.Path(t, "data/metrics/"+want.file)), nil)
-			rec, err := readFiles(new(s.Traces["it"]), s.Limits.TraceSamples)
+			rec, err := readFiles(new(s.Traces["it"]), s.Limits)
 			require.NoError(t, err)
 			assert.Len(t, rec.all, want.series)
 			var values []float64

@@ -178,7 +178,7 @@ func TestTheReleaseGoesBeforeTheScenariosOwnEvents(t *testing.T) {
 	s := search(t, tight+`
 events: [{name: fault-1, at: 0s, scale: {workload: shop/api, replicas: 1}}]
 expect: [{always: nodes.ready == 4}]`)
-	s.Options.Apply = sim.Release{Namespace: "shop", Text: []byte(`
+	s.Options.Apply = sim.Release{Namespace: "shop", Paths: []string{"-"}, Piped: map[string][]byte{"-": []byte(`
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: api}
@@ -186,7 +186,7 @@ spec:
   selector: {matchLabels: {app: api}}
   template:
     metadata: {labels: {app: api}}
-    spec: {containers: [{name: api, image: api, env: [{name: KEY, value: hunter2}]}]}`)}
+    spec: {containers: [{name: api, image: api, env: [{name: KEY, value: hunter2}]}]}`)}}
 	result := find(t, s)
 	assert.Contains(t, result.Finding.Faults[0], "name: fault-2")
 	assert.NotContains(t, string(result.Minimal), "hunter2")

@@ -46,7 +46,7 @@ func (g *ground) minimal(faults schedule, dir string) ([]byte, error) {
 // withRelease turns --apply into the first event.
 func (g *ground) withRelease(doc *scenarios.Document) (*scenarios.Document, error) {
 	release := g.options.Apply
-	if len(release.Paths)+len(release.Text) == 0 {
+	if len(release.Paths) == 0 {
 		return doc, nil
 	}
 	var event struct {
@@ -66,12 +66,12 @@ func (g *ground) withRelease(doc *scenarios.Document) (*scenarios.Document, erro
 		}
 		event.Apply.Manifests = append(event.Apply.Manifests, absolute)
 	}
-	if len(release.Text) > 0 {
+	if len(release.Piped) > 0 {
 		redaction, err := bundle.Redact(doc, sim.Scheme(g.options))
 		if err != nil {
 			return nil, err
 		}
-		list, err := redaction.Release(release.Paths, release.Text)
+		list, err := redaction.Release(release.Paths, release.Piped)
 		if err != nil {
 			return nil, err
 		}

@@ -18,7 +18,7 @@ import (
 func (p *Plan) HashInputs(purpose string) (string, error) {
 	sum := sha256.New()
 	release := p.Options.Apply
-	fmt.Fprintf(sum, "%s %d %d %q %q %q\n", purpose, record.Model, p.Seeds, release.Text, release.Namespace, release.Cluster)
+	fmt.Fprintf(sum, "%s %d %d %q %q\n", purpose, record.Model, p.Seeds, release.Namespace, release.Cluster)
 	paths, seen := append([]string{}, release.Paths...), map[string]bool{}
 	for _, e := range p.entries {
 		text, err := e.Document.YAML()
@@ -37,7 +37,9 @@ func (p *Plan) HashInputs(purpose string) (string, error) {
 		}
 	}
 	for _, path := range paths {
-		if err := hashPath(sum, path, 0); err != nil {
+		if text, ok := release.Piped[path]; ok {
+			fmt.Fprintf(sum, "%q\n", text)
+		} else if err := hashPath(sum, path, 0); err != nil {
 			return "", err
 		}
 	}
@@ -64,6 +66,9 @@ func hashPath(sum hash.Hash, path string, depth int) error {
 }
 
 func hashFile(sum hash.Hash, path string) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is a pipe or a device, and a sweep reads its inputs more than once; save it to a file, or give it to --apply", path)
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return err

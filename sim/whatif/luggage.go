@@ -50,9 +50,9 @@ func (p *Plan) pack(hasVolume bool) (*luggage, error) {
 		return nil, err
 	}
 	l := &luggage{files: map[string][]byte{}}
-	if release := p.Options.Apply; len(release.Paths)+len(release.Text) > 0 {
+	if release := p.Options.Apply; len(release.Paths) > 0 {
 		const name = "release.json"
-		if l.files[name], err = redaction.Release(release.Paths, release.Text); err != nil {
+		if l.files[name], err = redaction.Release(release.Paths, release.Piped); err != nil {
 			return nil, err
 		}
 		l.flags = []string{"--apply", inputsDir + "/" + name, "--namespace=" + release.Namespace, "--cluster=" + release.Cluster}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -38,8 +37,9 @@ workloads or, together with --pod, one of those in the file.`,
 		}
 		scenario, options, err := flags.load(args[0])
 		if err == nil && candidate.File == "-" {
-			candidate.File = ""
-			candidate.Text, err = io.ReadAll(a.stdin)
+			var piped map[string][]byte
+			piped, err = a.readPipes("--pod", []string{"-"})
+			candidate.File, candidate.Text = "", piped["-"]
 		}
 		if err != nil {
 			return err

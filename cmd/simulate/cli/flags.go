@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -76,15 +75,8 @@ func (f *scenarioFlags) options() (sim.Options, error) {
 		return options, err
 	}
 	options.Apply = f.release
-	options.Apply.Paths = slices.DeleteFunc(slices.Clone(f.release.Paths), func(path string) bool { return path == "-" })
-	if len(options.Apply.Paths) == len(f.release.Paths) {
-		return options, nil
-	}
-	text, err := io.ReadAll(f.app.stdin)
-	if err == nil && strings.TrimSpace(string(text)) == "" {
-		err = errors.New("--apply -: standard input is empty; did the command before the pipe fail?")
-	}
-	options.Apply.Text = text
+	var err error
+	options.Apply.Piped, err = f.app.readPipes("--apply", f.release.Paths)
 	return options, err
 }
 

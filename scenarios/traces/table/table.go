@@ -8,6 +8,7 @@ import (
 	"bytes"
 	"encoding/csv"
 	"errors"
+	"fmt"
 	"io"
 	"iter"
 	"os"
@@ -30,8 +31,9 @@ type Format struct {
 
 // Table is a file whose layout is known.
 type Table struct {
-	path   string
-	format Format
+	path         string
+	format       Format
+	mostRowBytes source.Bytes
 	dialect
 	layout
 	decimal byte // '.', ',' or 0 while the file has not shown which
@@ -52,18 +54,27 @@ type Row struct {
 
 const sampleBytes = 64 << 10
 
+// OpenFile refuses what cannot be read twice, as the second reading would silently
+// start in the middle.
+func OpenFile(path string) (*os.File, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() && !info.IsDir() {
+		return nil, fmt.Errorf("%s is a pipe or a device, and a trace is read more than once; save it to a file", path)
+	}
+	return os.Open(path)
+}
+
 // Open works out a file's layout from its beginning.
-func Open(path string, format Format) (*Table, error) {
-	file, err := os.Open(path)
+func Open(path string, format Format, mostRowBytes source.Bytes) (*Table, error) {
+	file, err := OpenFile(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	text, err := readSample(source.UTF8(file))
+	text, err := readSample(source.Rationed(source.UTF8(file), mostRowBytes, source.Pos{File: path, Line: 1}.Wrap(source.DocumentTooLarge("row", mostRowBytes))))
 	if err != nil {
 		return nil, err
 	}
-	t := &Table{path: path, format: format}
+	t := &Table{path: path, format: format, mostRowBytes: mostRowBytes}
 	if err := t.survey(text); err != nil {
 		return nil, source.Pos{File: path}.Wrap(err)
 	}
@@ -72,7 +83,7 @@ func Open(path string, format Format) (*Table, error) {
 
 // readSample returns whole lines from the beginning: enough of them to judge by,
 // however wide the file is.
-func readSample(r io.Reader) ([]byte, error) {
+func readSample(r *source.Ration) ([]byte, error) {
 	const enoughLines = 40
 	var sample bytes.Buffer
 	for lines := 0; lines < enoughLines; {
@@ -86,7 +97,10 @@ func readSample(r io.Reader) ([]byte, error) {
 		if bytes.IndexByte(added, 0) >= 0 {
 			return sample.Bytes(), nil
 		}
-		lines += max(bytes.Count(added, []byte("\n")), bytes.Count(added, []byte("\r")))
+		if ends := max(bytes.Count(added, []byte("\n")), bytes.Count(added, []byte("\r"))); ends > 0 {
+			lines += ends
+			r.Renew()
+		}
 	}
 	return sample.Bytes()[:bytes.LastIndexAny(sample.Bytes(), "\r\n")], nil
 }
@@ -123,9 +137,10 @@ func (t *Table) Rows() iter.Seq2[*Row, error] {
 			return
 		}
 		defer file.Close()
-		reader := t.reader(bufio.NewReaderSize(source.UTF8(file), sampleBytes))
+		ration := source.Rationed(source.UTF8(file), t.mostRowBytes, source.DocumentTooLarge("row", t.mostRowBytes))
+		reader := t.reader(bufio.NewReaderSize(ration, sampleBytes))
 		reader.ReuseRecord = true
-		for row := (&Row{table: t}); ; {
+		for row := (&Row{table: t}); ; ration.Renew() {
 			if row.cells, err = reader.Read(); err != nil {
 				if !errors.Is(err, io.EOF) {
 					yield(nil, source.Pos{File: t.path, Line: row.line + 1}.Wrap(err))

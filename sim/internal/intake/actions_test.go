@@ -82,7 +82,7 @@ func TestChangedVariableRollsOutAndLeavesNoTrace(t *testing.T) {
 func TestReleaseIsAppliedAfterInitial(t *testing.T) {
 	scenario := scenarioOf(t, parse(t, pools+`events: [{at: 0s, scale: {workload: shop/web, replicas: 4}}]
 expect: [{that: initial.pods.running == 0 && pods.running == 4}]`))
-	result, err := sim.Run(t.Context(), scenario, sim.Options{Apply: sim.Release{Text: []byte(web("", "a")), Namespace: "shop"}})
+	result, err := sim.Run(t.Context(), scenario, sim.Options{Apply: sim.Release{Paths: []string{"-"}, Piped: map[string][]byte{"-": []byte(web("", "a"))}, Namespace: "shop"}})
 	require.NoError(t, err)
 	assert.True(t, result.Report.Passed, result.Report.Expectations)
 }

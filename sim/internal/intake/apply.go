@@ -1,7 +1,6 @@
 package intake
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"math"
@@ -20,7 +19,7 @@ import (
 // Release is applied at time 0, after initial is taken and before the events.
 type Release struct {
 	Paths     []string
-	Text      []byte
+	Piped     map[string][]byte
 	Namespace string
 	Cluster   string
 }
@@ -51,7 +50,7 @@ func (s *System) prepareApply(e *world.Event, apply *scenarios.Apply) (world.Eff
 }
 
 func (s *System) planRelease(release Release) error {
-	if len(release.Paths) == 0 && release.Text == nil {
+	if len(release.Paths) == 0 {
 		return nil
 	}
 	c, err := s.world.Cluster(release.Cluster)
@@ -62,7 +61,7 @@ func (s *System) planRelease(release Release) error {
 	for _, path := range release.Paths {
 		apply.Manifests = append(apply.Manifests, scenarios.Path{Written: path, Resolved: path})
 	}
-	b, err := s.clusters[c].readApply(apply, release.Text)
+	b, err := s.clusters[c].readApply(apply, release.Piped)
 	if err != nil {
 		return err
 	}
@@ -76,8 +75,8 @@ func (s *System) planRelease(release Release) error {
 	return nil
 }
 
-func (c *cluster) readApply(apply *scenarios.Apply, stdin []byte) (*batch, error) {
-	b, err := c.readBatch(apply, stdin)
+func (c *cluster) readApply(apply *scenarios.Apply, piped map[string][]byte) (*batch, error) {
+	b, err := c.readBatch(apply, piped)
 	if err != nil {
 		return nil, err
 	}
@@ -85,24 +84,28 @@ func (c *cluster) readApply(apply *scenarios.Apply, stdin []byte) (*batch, error
 	return b, b.checkSize()
 }
 
-// readBatch reads objects to submit, and those of standard input if that is not nil.
-func (c *cluster) readBatch(apply *scenarios.Apply, stdin []byte) (*batch, error) {
-	files, err := c.parse(apply.Manifests, false)
-	if err != nil {
-		return nil, err
-	}
+// readBatch reads objects to submit. piped stands for some of the paths.
+func (c *cluster) readBatch(apply *scenarios.Apply, piped map[string][]byte) (*batch, error) {
 	reader := c.newReader()
+	for _, path := range apply.Manifests {
+		if text, ok := piped[path.Written]; ok {
+			if err := reader.ReadPiped(path.Written, text); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		file, err := c.parse([]scenarios.Path{path}, false)
+		if err != nil {
+			return nil, err
+		}
+		reader.Items, reader.Skipped = append(reader.Items, file.items...), append(reader.Skipped, file.skipped...)
+	}
 	if err := reader.ReadInline(apply.Objects); err != nil {
 		return nil, err
 	}
-	if stdin != nil {
-		if err := reader.Read("stdin", bytes.NewReader(stdin)); err != nil {
-			return nil, err
-		}
-	}
-	c.listSkipped(slices.Concat(files.skipped, reader.Skipped))
+	c.listSkipped(reader.Skipped)
 	b := c.newBatch(cmp.Or(apply.Namespace, metav1.NamespaceDefault), 0)
-	for _, item := range slices.Concat(files.items, reader.Items) {
+	for _, item := range reader.Items {
 		item.Object = deepCopy(item.Object)
 		c.redactor.Redact(item.Object)
 		item.Object.SetUID("")

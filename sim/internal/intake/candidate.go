@@ -34,11 +34,11 @@ func (s *System) Template(wc *world.Cluster, candidate Candidate, namespace stri
 		id, err := c.census.Resolve(candidate.Workload, s.Upcoming(wc)...)
 		return func() (manifests.Item, error) { return c.storedTemplate(id) }, err
 	}
-	files := &scenarios.Apply{Namespace: namespace}
-	if candidate.File != "" {
-		files.Manifests = []scenarios.Path{{Written: candidate.File, Resolved: candidate.File}}
+	path, piped := candidate.File, map[string][]byte{}
+	if path == "" {
+		path, piped[manifests.Stdin] = manifests.Stdin, candidate.Text
 	}
-	given, err := c.readBatch(files, candidate.Text)
+	given, err := c.readBatch(&scenarios.Apply{Namespace: namespace, Manifests: []scenarios.Path{{Written: path, Resolved: path}}}, piped)
 	if err != nil {
 		return nil, err
 	}

@@ -29,10 +29,10 @@ type parsed struct {
 }
 
 type parsedKey struct {
-	paths               string
-	first               bool
-	scheme              uint64
-	objects, aliasNodes int
+	paths  string
+	first  bool
+	scheme uint64
+	limits scenarios.Limits
 }
 
 func (c *cluster) newReader() *manifests.Reader {
@@ -45,8 +45,7 @@ func (c *cluster) parse(paths []scenarios.Path, first bool) (*parsed, error) {
 	if len(paths) == 0 {
 		return &parsed{}, nil
 	}
-	limits := c.World.Scenario.Limits
-	key := parsedKey{first: first, scheme: fingerprint(c.World.Scheme), objects: limits.Objects, aliasNodes: limits.AliasNodes}
+	key := parsedKey{first: first, scheme: fingerprint(c.World.Scheme), limits: c.World.Scenario.Limits.OfReading()}
 	for _, path := range paths {
 		key.paths += path.Written + "\x00" + path.Resolved + "\x00"
 	}

@@ -87,12 +87,12 @@ type historyKey string
 
 // cached reads a history once for all the runs that read it alike.
 func (s *system) cached(h *scenarios.History, settings any, read func(*table.Table) (*history, error)) (*history, error) {
-	key, err := json.Marshal([]any{h, settings, s.world.Scenario.Limits.TraceSamples})
+	key, err := json.Marshal([]any{h, settings, s.world.Scenario.Limits.OfReading()})
 	if err != nil {
 		return nil, err
 	}
 	return scenarios.Cached(s.world.Scenario, historyKey(key), func() (*history, error) {
-		t, err := table.Open(h.File.Resolved, formatOf(h))
+		t, err := table.Open(h.File.Resolved, formatOf(h), s.world.Scenario.Limits.DocumentBytes)
 		if err != nil {
 			return nil, err
 		}

@@ -8,7 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// visitor returns a node to stand in place of a Path or Raw, or the node itself.
+// visitor returns a node to stand in place of a Path, a Raw or annotations, or the node itself.
 type visitor func(node *yaml.Node, t reflect.Type, key string) (*yaml.Node, error)
 
 // rebuild copies node, of Go type t, without its comments.
@@ -16,7 +16,7 @@ func rebuild(node *yaml.Node, t reflect.Type, key string, visit visitor) (*yaml.
 	for t != nil && (t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice && node.Kind == yaml.ScalarNode) {
 		t = t.Elem()
 	}
-	if node.Tag != nullTag && (t == reflect.TypeFor[Path]() || t == reflect.TypeFor[Raw]()) {
+	if node.Tag != nullTag && (t == reflect.TypeFor[Path]() || t == reflect.TypeFor[Raw]() || t != nil && key == "annotations") {
 		replaced, err := visit(node, t, key)
 		if err != nil {
 			return nil, err
@@ -89,10 +89,12 @@ func (d *Document) WithPaths(move func(Input) (string, error)) (*Document, error
 // WithContent returns the document after change has been through each part that
 // is free in form, such as an inline object or a podSpec, as decoded JSON.
 func (d *Document) WithContent(change func(content any)) (*Document, error) {
-	return d.rebuilt(func(node *yaml.Node, t reflect.Type, _ string) (*yaml.Node, error) {
+	return d.rebuilt(func(node *yaml.Node, t reflect.Type, key string) (*yaml.Node, error) {
 		content := toPlain(node)
 		if t == reflect.TypeFor[Raw]() {
 			change(content)
+		} else if key == "annotations" {
+			change(map[string]any{key: content})
 		}
 		if reflect.DeepEqual(content, toPlain(node)) {
 			return node, nil

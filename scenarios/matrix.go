@@ -75,9 +75,9 @@ func (d *Document) axis(path, values *yaml.Node) (Axis, error) {
 	return axis, nil
 }
 
-var secretPlace = regexp.MustCompile(`(?s)(objects|podSpec|custom).*([eE]nv|[dD]ata\b)`)
+var secretPlace = regexp.MustCompile(`(?s)(objects|podSpec|custom).*([eE]nv|[dD]ata\b|[aA]rgs|[cC]ommand|httpHeaders|[pP]assword)`)
 
-// MayBeSecret tells whether the values could hold an environment value or a Secret.
+// MayBeSecret tells whether the values could hold an environment value, a command line or a Secret.
 func (a Axis) MayBeSecret() bool {
 	return mayBeSecret(a.Path + " " + strings.Join(a.Values, " "))
 }

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
+	"strings"
 
 	"sigs.k8s.io/yaml"
 
@@ -23,7 +24,7 @@ var (
 	// The kind comes last, as with kubectl, so that a file that is cut off shows it.
 	yamlList = listFormat{
 		head: "apiVersion: v1\nitems:\n- ", separator: "\n- ", tail: "\nkind: List\n", indent: "  ",
-		empty: "apiVersion: v1\nkind: List\nitems: []\n", fromJSON: yaml.JSONToYAML,
+		empty: "apiVersion: v1\nkind: List\nitems: []\n", fromJSON: asYAML,
 	}
 	jsonList = listFormat{
 		head: `{"apiVersion": "v1", "kind": "List", "items": [` + "\n", separator: ",\n", tail: "\n]}\n",
@@ -31,8 +32,23 @@ var (
 	}
 )
 
+// asYAML leaves an item as JSON, which is YAML too, if it has characters that the
+// YAML library would write raw or refuse.
+func asYAML(item []byte) ([]byte, error) {
+	if escaped := notYAML.Replace(string(item)); len(escaped) > len(item) {
+		return []byte(escaped), nil
+	}
+	text, err := yaml.JSONToYAML(item)
+	if bytes.ContainsFunc(text, func(r rune) bool { return r != '\n' && record.IsControl(r) }) {
+		return item, nil
+	}
+	return text, err
+}
+
+var notYAML = strings.NewReplacer("\ufffe", `\ufffe`, "\uffff", `\uffff`)
+
 // WriteSnapshot writes a cluster's final objects as a Kubernetes List, in YAML or
-// JSON. It holds no Secret data and no environment value.
+// JSON. It holds no Secret data, environment value or command line.
 func (r *Result) WriteSnapshot(w io.Writer, cluster string, asJSON bool) error {
 	objects, err := r.Objects(cluster)
 	if err != nil {

@@ -1,5 +1,5 @@
 // Package bundle makes copies of a scenario that may leave the machine: they hold
-// no Secret data and no environment value.
+// no Secret data, environment value or command line.
 package bundle
 
 import (
@@ -26,8 +26,8 @@ type Redaction struct {
 	limits   scenarios.Limits
 	redactor manifests.Redactor
 	files    map[string][]client.Object
-	// feedsEnv names the ConfigMaps that containers take variables from.
-	feedsEnv []string
+	// feedsPods names the ConfigMaps that containers take variables or files from.
+	feedsPods []string
 }
 
 // Redact reads the document's manifests, and then redacts it. The scheme says
@@ -64,16 +64,16 @@ func (r *Redaction) read(fill func(*manifests.Reader) error) (objects []client.O
 	for _, item := range reader.Items {
 		r.redactor.Redact(item.Object)
 		item.Object.GetObjectKind().SetGroupVersionKind(item.GVK)
-		objects, r.feedsEnv = append(objects, item.Object), append(r.feedsEnv, manifests.EnvConfigMaps(item.Object)...)
+		objects, r.feedsPods = append(objects, item.Object), append(r.feedsPods, manifests.PodConfigMaps(item.Object)...)
 	}
-	slices.Sort(r.feedsEnv)
-	r.feedsEnv = slices.Compact(r.feedsEnv)
+	slices.Sort(r.feedsPods)
+	r.feedsPods = slices.Compact(r.feedsPods)
 	return objects, nil
 }
 
 func (r *Redaction) redactInline(content any) {
 	r.redactor.RedactContent(content)
-	r.feedsEnv = append(r.feedsEnv, manifests.EnvConfigMaps(&unstructured.Unstructured{Object: map[string]any{"": content}})...)
+	r.feedsPods = append(r.feedsPods, manifests.PodConfigMaps(&unstructured.Unstructured{Object: map[string]any{"": content}})...)
 }
 
 func (r *Redaction) blankInline(content any) {
@@ -82,7 +82,7 @@ func (r *Redaction) blankInline(content any) {
 	for _, item := range items {
 		r.blankInline(item)
 	}
-	if obj := (unstructured.Unstructured{Object: fields}); obj.GetKind() == "ConfigMap" && slices.Contains(r.feedsEnv, obj.GetName()) {
+	if obj := (unstructured.Unstructured{Object: fields}); obj.GetKind() == "ConfigMap" && slices.Contains(r.feedsPods, obj.GetName()) {
 		delete(fields, "data")
 	}
 }
@@ -116,8 +116,8 @@ func (r *Redaction) Release(paths []string, piped map[string][]byte) ([]byte, er
 
 func (r *Redaction) list(objects []client.Object) ([]byte, error) {
 	for _, obj := range objects {
-		if config, ok := obj.(*corev1.ConfigMap); ok && slices.Contains(r.feedsEnv, config.Name) {
-			config.Data = nil
+		if config, ok := obj.(*corev1.ConfigMap); ok {
+			manifests.BlankConfigMap(config, slices.Contains(r.feedsPods, config.Name))
 		}
 	}
 	return json.Marshal(struct {

@@ -2,7 +2,8 @@
 // documents, lists and folders, from kubectl, Helm or a support bundle.
 //
 // What is read has lost its Secret data and its last-applied annotations, and no
-// error quotes a value. A Redactor takes out the environment values.
+// error quotes a value. A Redactor takes out environment values, command
+// lines and credentials.
 package manifests
 
 import (

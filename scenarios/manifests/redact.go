@@ -2,25 +2,26 @@ package manifests
 
 import (
 	"crypto/sha256"
-	"iter"
 	"maps"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Redactor takes secrets out of objects. An environment value becomes redacted-N,
-// where N counts the different values that a variable of that name has had in
-// containers of that name. So equal templates stay equal and a changed value rolls
-// out, yet nothing is derived from the value, not even the hash in a pod's name.
-// The zero Redactor is ready for use.
+// Redactor takes secrets out of objects. An environment value, a command line
+// or a credential becomes redacted-N, where N counts the different values that a
+// variable of that name has had in containers of that name. So equal templates stay
+// equal and a changed value rolls out, yet nothing is derived from the value, not
+// even the hash in a pod's name. The zero Redactor is ready for use.
 type Redactor struct {
 	parent  *Redactor
 	tokens  map[secretValue]string
@@ -67,13 +68,12 @@ func (r *Redactor) token(of variable, value string) string {
 // Redact changes obj in place, including templates and objects embedded in it.
 func (r *Redactor) Redact(obj client.Object) {
 	scrub(obj)
+	if _, isPod := obj.(*corev1.Pod); !isPod {
+		r.maskAll(obj.GetAnnotations())
+	}
 	if meta, spec := PodOf(obj); spec != nil {
 		r.redactAnnotations(meta.Annotations)
-		for container := range containers(spec) {
-			for i, env := range container.Env {
-				container.Env[i].Value = r.token(variable{container.Name, env.Name}, env.Value)
-			}
-		}
+		r.redactPod(spec)
 		return
 	}
 	switch typed := obj.(type) {
@@ -81,7 +81,13 @@ func (r *Redactor) Redact(obj client.Object) {
 		if typed.GetKind() != "CustomResourceDefinition" {
 			r.RedactContent(typed.Object)
 		}
-	case *appsv1.ControllerRevision:
+	case *storagev1.StorageClass:
+		r.maskAll(typed.Parameters)
+	case *corev1.PersistentVolume:
+		if csi := typed.Spec.CSI; csi != nil {
+			r.maskAll(csi.VolumeAttributes)
+		}
+	case *appsv1.ControllerRevision, *admissionv1.MutatingWebhookConfiguration, *admissionv1.ValidatingWebhookConfiguration:
 		r.redactTyped(obj)
 	default:
 		if t := reflect.TypeOf(obj).Elem(); !strings.HasPrefix(t.PkgPath(), "k8s.io/") {
@@ -113,6 +119,8 @@ func (r *Redactor) redactAnnotations(annotations map[string]string) {
 			delete(annotations, key)
 		} else if strings.Contains(key, "checksum") {
 			annotations[key] = r.token(variable{name: key}, value)
+		} else {
+			annotations[key] = r.mask(key, value)
 		}
 	}
 }
@@ -159,54 +167,4 @@ func scrubStatuses(statuses []corev1.ContainerStatus) {
 			}
 		}
 	}
-}
-
-// Redacted yields copies of objects that are fit for output. Beyond what a Redactor
-// removes, they lack the values of ConfigMaps that any of them takes variables from.
-func Redacted(objects []client.Object) iter.Seq[client.Object] {
-	feedsEnv := map[client.ObjectKey]bool{}
-	for _, obj := range objects {
-		for _, name := range EnvConfigMaps(obj) {
-			feedsEnv[client.ObjectKey{Namespace: obj.GetNamespace(), Name: name}] = true
-		}
-	}
-	return func(yield func(client.Object) bool) {
-		var r Redactor
-		for _, original := range objects {
-			obj, _ := original.DeepCopyObject().(client.Object)
-			r.Redact(obj)
-			if config, ok := obj.(*corev1.ConfigMap); ok && feedsEnv[client.ObjectKeyFromObject(obj)] {
-				for key := range config.Data {
-					config.Data[key] = ""
-				}
-			}
-			if !yield(obj) {
-				return
-			}
-		}
-	}
-}
-
-// EnvConfigMaps names the ConfigMaps that the containers in obj take variables from.
-func EnvConfigMaps(obj client.Object) (names []string) {
-	if untyped, ok := obj.(*unstructured.Unstructured); ok {
-		return untypedEnvConfigMaps(untyped.Object)
-	}
-	_, spec := PodOf(obj)
-	if spec == nil {
-		return nil
-	}
-	for container := range containers(spec) {
-		for _, from := range container.EnvFrom {
-			if from.ConfigMapRef != nil {
-				names = append(names, from.ConfigMapRef.Name)
-			}
-		}
-		for _, env := range container.Env {
-			if env.ValueFrom != nil && env.ValueFrom.ConfigMapKeyRef != nil {
-				names = append(names, env.ValueFrom.ConfigMapKeyRef.Name)
-			}
-		}
-	}
-	return names
 }

@@ -20,7 +20,22 @@ kind: List
 items:
 - {apiVersion: v1, kind: Secret, metadata: {name: s, annotations: {token: s3cret}}, data: {a: s3cret!}, stringData: {b: s3cret}}
 - {apiVersion: v1, kind: ConfigMap, metadata: {name: vars}, data: {URL: s3cret}}
-- {apiVersion: v1, kind: ConfigMap, metadata: {name: files}, data: {motd: kept-1}}
+- {apiVersion: v1, kind: ConfigMap, metadata: {name: files}, data: {motd: kept-1, app.ini: "db_password = s3cret", api-token: s3cret}}
+- {apiVersion: v1, kind: ConfigMap, metadata: {name: mounted}, data: {a: s3cret}}
+- {apiVersion: v1, kind: ConfigMap, metadata: {name: projected}, data: {a: s3cret}}
+- {apiVersion: v1, kind: ConfigMap, metadata: {name: keystore}, binaryData: {a: s3cret00}}
+- {apiVersion: v1, kind: Service, metadata: {name: s, annotations: {check: '{"user": "kept-5", "password": "a \" s3cret"}', example.com/api-key: s3cret}}}
+- {apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: s}, parameters: {password: s3cret, type: kept-6}}
+- {apiVersion: v1, kind: PersistentVolume, metadata: {name: v}, spec: {csi: {volumeAttributes: {accountKey: s3cret}}}}
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingWebhookConfiguration
+  metadata: {name: w}
+  webhooks: [{name: w, clientConfig: {url: "https://me:s3cret@example.com/kept-7"}}]
+- apiVersion: pingcap.com/v1alpha1
+  kind: TidbCluster
+  metadata: {name: db}
+  spec:
+    tikv: {config: "secret-access-key = 's3cret'\nregion = 'kept-8'", additionalContainers: [{name: a, args: [s3cret]}]}
 - apiVersion: batch/v1
   kind: CronJob
   metadata: {name: c, annotations: {kubectl.kubernetes.io/last-applied-configuration: s3cret, team: kept-2}}
@@ -34,7 +49,19 @@ items:
 - apiVersion: v1
   kind: Pod
   metadata: {name: p, managedFields: [{manager: s3cret}]}
-  spec: {ephemeralContainers: [{name: e, env: [{name: A, value: s3cret}]}]}
+  spec:
+    ephemeralContainers: [{name: e, env: [{name: A, value: s3cret}]}]
+    containers:
+    - name: c
+      command: [mysql, -ps3cret]
+      args: [s3cret]
+      livenessProbe: {httpGet: {path: "/health?token=s3cret", httpHeaders: [{name: X-Auth, value: s3cret}]}}
+      readinessProbe: {exec: {command: [redis-cli, -a, s3cret]}}
+      lifecycle: {preStop: {exec: {command: [s3cret]}}, postStart: {httpGet: {httpHeaders: [{name: A, value: s3cret}]}}}
+    volumes:
+    - {name: a, configMap: {name: mounted}}
+    - {name: b, projected: {sources: [{configMap: {name: projected}}]}}
+    - {name: c, csi: {volumeAttributes: {password: s3cret}}}
 - apiVersion: apps/v1
   kind: ControllerRevision
   metadata: {name: r}
@@ -44,7 +71,12 @@ items:
   metadata: {name: a, labels: {env: kept-4}, annotations: {kubectl.kubernetes.io/last-applied-configuration: s3cret}}
   spec:
     tikv: {env: [{name: A, value: s3cret}], extraEnv: {B: s3cret}, environment: [C=s3cret], envVars: {D: {value: s3cret}}}
-    resources: [{kind: Secret, data: {a: s3cret}}]
+    resources: [{kind: Secret, data: {a: s3cret}}, {kind: ConfigMap, binaryData: {a: s3cret}}]
+    template: {command: [a, s3cret], probe: {httpHeaders: [{name: A, value: s3cret}]}, extraArgs: [{name: a, value: s3cret}], script: s3cret}
+    auth: {adminPassword: s3cret, existingSecret: kept-9, sources: ["root:s3cret@tcp(db:4000)/app"], params: [{name: token, value: s3cret}]}
+    values: "password: |\n  s3cret\n  s3cret\n"
+    tls: "-----BEGIN RSA PRIVATE KEY-----\ns3cret\n"
+    image: kept-10:v1@sha256:0123456789abcdef
 `
 
 func redacted(t *testing.T, text string) string {
@@ -60,8 +92,9 @@ func redacted(t *testing.T, text string) string {
 
 func TestRedactedOutputDoesNotDependOnSecrets(t *testing.T) {
 	out := redacted(t, withSecrets)
-	assert.Equal(t, out, redacted(t, strings.ReplaceAll(withSecrets, "s3cret", "another")))
-	assert.Equal(t, 4, strings.Count(out, "kept-"))
+	assert.Equal(t, out, redacted(t, strings.ReplaceAll(withSecrets, "s3cret", "geheim")))
+	assert.Equal(t, 10, strings.Count(out, "kept-"))
+	assert.Contains(t, out, "kept-10:v1@sha256:0123456789abcdef", "an image is no URL with a password")
 	assert.Equal(t, out, redacted(t, out), "it loads again as it is")
 }
 

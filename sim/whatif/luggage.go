@@ -108,7 +108,7 @@ func (p *Plan) checkAxes(packed []scenarios.Input) error {
 	_, matrix, err := p.Document.Matrix()
 	for _, axis := range slices.Concat(p.axes, matrix) {
 		if axis.MayBeSecret() {
-			return axis.Errorf("--emit-job cannot vary environment values or Secrets, which stay on this machine")
+			return axis.Errorf("--emit-job cannot vary environment values, command lines or Secrets, which stay on this machine")
 		}
 	}
 	for _, e := range p.entries {

@@ -42,7 +42,7 @@ func Validate(scenario *scenarios.Scenario, options Options) (*record.Report, er
 	report := &record.Report{Version: record.Version, Model: record.Model, Scenario: scenario.Name, Seed: scenario.Seed}
 	return report, withWorld(context.Background(), scenario, options, func(r *run) error {
 		r.world.Annotate(report)
-		return nil
+		return r.checkExplore()
 	})
 }
 
@@ -67,7 +67,7 @@ func (r *run) within(scenario *scenarios.Scenario, use func(*run) error) (err er
 		if value := recover(); value != nil {
 			err = &kernel.PanicError{Process: "the simulator", Value: fmt.Sprint(value), Stack: string(debug.Stack())}
 		}
-		err = r.asInvariant(r.users.Explain(err))
+		err = r.blame(r.asInvariant(r.users.Explain(err)))
 		r.world.Kernel.Close()
 	}()
 	if err := r.build(); err != nil {

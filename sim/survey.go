@@ -41,6 +41,9 @@ func Survey(ctx context.Context, scenario *scenarios.Scenario, options Options) 
 	var report *record.Report
 	targets := &Targets{}
 	err := withWorld(ctx, scenario, options, func(r *run) error {
+		if err := r.checkExplore(); err != nil {
+			return err
+		}
 		for _, c := range r.world.Clusters {
 			targets.follow(c)
 		}

@@ -23,6 +23,7 @@ import (
 type systems struct {
 	census     *census.System
 	intake     *intake.System
+	fleet      *fleet.System
 	scheduling *scheduling.System
 }
 
@@ -69,5 +70,5 @@ func install(w *world.World, options Options, users *usercode.Supervisor) (*syst
 	if err := users.Install(w, objects, schedulers); err != nil {
 		return nil, err
 	}
-	return &systems{census: pods, intake: objects, scheduling: schedulers}, nil
+	return &systems{census: pods, intake: objects, fleet: machines, scheduling: schedulers}, nil
 }

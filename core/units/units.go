@@ -13,7 +13,7 @@ import (
 	"github.com/prometheus/common/model"
 )
 
-// Duration reads 90s, 1h30m, 1.5h or 7d. It is never negative.
+// Duration reads 90s, 1h30m, 1.5h or 7d. It is never negative, nor above Longest.
 type Duration time.Duration
 
 // Common durations, for defaults: 15 * units.Second.
@@ -24,6 +24,9 @@ const (
 	Hour        = Duration(time.Hour)
 	Day         = 24 * Hour
 )
+
+// Longest leaves room to add and double durations on a clock that ends after 292 years.
+const Longest = 30 * 365 * Day
 
 // Std converts to the standard library's type.
 func (d Duration) Std() time.Duration { return time.Duration(d) }
@@ -37,13 +40,13 @@ func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (d *Duration) UnmarshalText(text []byte) error {
 	compact := strings.Join(strings.Fields(string(text)), "")
-	if parsed, err := model.ParseDuration(compact); err == nil {
-		*d = Duration(parsed)
-		return nil
+	inDays, err := model.ParseDuration(compact)
+	parsed := time.Duration(inDays)
+	if err != nil {
+		parsed, err = time.ParseDuration(compact)
 	}
-	parsed, err := time.ParseDuration(compact)
-	if err != nil || parsed < 0 {
-		return fmt.Errorf("%q is not a duration; write it like 90s, 1h30m or 7d", text)
+	if err != nil || parsed < 0 || parsed > Longest.Std() {
+		return fmt.Errorf("%q is not a duration from 0 to %v; write it like 90s, 1h30m or 7d", text, Longest)
 	}
 	*d = Duration(parsed)
 	return nil

@@ -18,7 +18,7 @@ func TestDuration(t *testing.T) {
 		require.NoError(t, got.UnmarshalText([]byte(text)))
 		assert.Equal(t, want, got, text)
 	}
-	for _, text := range []string{"", "90", "-5s", "5 minutes", "999999d"} {
+	for _, text := range []string{"", "90", "-5s", "5 minutes", "999999d", "31y", "2500000h", "262800h1ns"} {
 		assert.Error(t, new(units.Duration).UnmarshalText([]byte(text)), text)
 	}
 }

@@ -6,6 +6,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kjson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/fleetsim/fleetsim/fakes/kube/apiserver"
 )
 
 type content = map[string]any
@@ -15,7 +17,7 @@ func upgrade(text []byte, h header) ([]byte, error) {
 	var change func(spec content)
 	switch old := strings.Contains(h.apiVersion, "beta"); {
 	case h.apiVersion == "autoscaling/v1":
-		change = upgradeCPUTarget
+		change = apiserver.UpgradeCPUTarget
 	case h.apiVersion == "autoscaling/v2beta1":
 		change = upgradeMetrics
 	case h.apiVersion == "policy/v1beta1" && h.kind == "PodDisruptionBudget":
@@ -51,14 +53,6 @@ func upgradeBudget(spec content) {
 	if len(labels)+len(expressions) == 0 {
 		delete(spec, "selector")
 	}
-}
-
-func upgradeCPUTarget(spec content) {
-	if percent := spec["targetCPUUtilizationPercentage"]; percent != nil {
-		spec["metrics"] = []any{content{"type": "Resource", "resource": content{"name": "cpu", "targetAverageUtilization": percent}}}
-		upgradeMetrics(spec)
-	}
-	delete(spec, "targetCPUUtilizationPercentage")
 }
 
 func upgradeMetrics(spec content) {

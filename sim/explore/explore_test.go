@@ -151,7 +151,7 @@ func TestBadRulesAreRefused(t *testing.T) {
 		"explore.controllers=[evictor]":  `running controller "evictor"`,
 		"explore.backends=[gec]":         `backend "gec"`,
 		"explore.zones=[c]":              `zone "c"`,
-		"explore.nodes.pool=db":          "nodes matches none",
+		"explore.nodes.pool=db":          `unknown pool "db"`,
 		"explore.runs=10001":             "raise limits.runs",
 		"explore.runs=0":                 "runs must be 1 or more",
 		"explore.from=2h":                "no time for a fault",

@@ -193,6 +193,9 @@ func TestAFailedCheckFailsTheRun(t *testing.T) {
 	require.NoError(t, err)
 	assert.False(t, result.Report.Passed)
 	assert.Equal(t, "it has 0 pods", result.Report.Expectations[0].Message)
+
+	mistyped := simtest.Run(t, caches, withCaches(), withCacheReconciler(), simtest.WithSet("controllers.custom.cahces.enabled=false"))
+	assert.Contains(t, fmt.Sprint(mistyped.Report.Warnings), `nothing is switched off: unknown custom controller "cahces"; did you mean "caches"?`)
 }
 
 func TestRunsInParallelGiveTheSameDigest(t *testing.T) {

@@ -32,7 +32,10 @@ func (s *Server) Stored(obj store.Object) (*store.Kind, store.Object, error) {
 		return nil, nil, err
 	}
 	if gvk == autoscalerV1 && kind.GVK != gvk {
-		content = upgradeAutoscaler(content)
+		spec, _ := content["spec"].(map[string]any)
+		content, spec = maps.Clone(content), maps.Clone(spec)
+		UpgradeCPUTarget(spec)
+		content["spec"] = spec
 	}
 	converted := s.Empty(kind)
 	return kind, converted, Fill(converted, content, kind.GVK)
@@ -87,16 +90,12 @@ func (s *Server) decode(kind *store.Kind, data []byte) (store.Object, error) {
 
 var autoscalerV1 = schema.GroupVersionKind{Group: "autoscaling", Version: "v1", Kind: "HorizontalPodAutoscaler"}
 
-// upgradeAutoscaler rewrites the CPU target of autoscaling/v1 as a metric of v2.
-func upgradeAutoscaler(content map[string]any) map[string]any {
-	spec, _ := content["spec"].(map[string]any)
-	percent, ok := spec["targetCPUUtilizationPercentage"]
-	if !ok {
-		return content
+// UpgradeCPUTarget rewrites, in the spec of an autoscaling/v1 autoscaler, the CPU
+// target as a metric of v2.
+func UpgradeCPUTarget(spec map[string]any) {
+	if percent := spec["targetCPUUtilizationPercentage"]; percent != nil {
+		target := map[string]any{"type": "Utilization", "averageUtilization": percent}
+		spec["metrics"] = []any{map[string]any{"type": "Resource", "resource": map[string]any{"name": "cpu", "target": target}}}
 	}
-	target := map[string]any{"type": "Utilization", "averageUtilization": percent}
-	content, spec = maps.Clone(content), maps.Clone(spec)
-	spec["metrics"] = []any{map[string]any{"type": "Resource", "resource": map[string]any{"name": "cpu", "target": target}}}
-	content["spec"] = spec
-	return content
+	delete(spec, "targetCPUUtilizationPercentage")
 }

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
+	"github.com/fleetsim/fleetsim/fakes/kube/kubelet"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 	"github.com/fleetsim/fleetsim/scenarios/manifests"
 )
@@ -154,9 +155,12 @@ func (b *batch) load() error {
 // checkDumped refuses only what no cluster could have held. Full validation would
 // refuse dumps that are old or redacted.
 func checkDumped(obj store.Object) error {
-	_, spec := manifests.PodOf(obj)
+	meta, spec := manifests.PodOf(obj)
 	if spec == nil {
 		return nil
+	}
+	if err := kubelet.CheckAnnotations(meta.Annotations); err != nil {
+		return err
 	}
 	if set, ok := obj.(*appsv1.ReplicaSet); len(spec.Containers) == 0 && (!ok || ptr.Deref(set.Spec.Replicas, 1) > 0) {
 		return errors.New("it has no containers; if the file is cut off, save the dump again")
@@ -260,6 +264,7 @@ func (b *batch) submit(write func(manifests.Item) error) error {
 	var problems []error
 	for _, i := range slices.Concat(ranked...) {
 		item := b.items[i]
+		b.noteOrigin(item)
 		if err := write(item); err != nil {
 			if name := item.Object.GetName(); !strings.Contains(err.Error(), `"`+name+`"`) {
 				err = fmt.Errorf("%s %s: %w", item.GVK.Kind, nameOf(item.Object), err)

@@ -13,6 +13,7 @@ import (
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 	"github.com/fleetsim/fleetsim/scenarios"
 	"github.com/fleetsim/fleetsim/scenarios/manifests"
+	"github.com/fleetsim/fleetsim/scenarios/source"
 	"github.com/fleetsim/fleetsim/sim/internal/census"
 	"github.com/fleetsim/fleetsim/sim/internal/world"
 )
@@ -36,6 +37,8 @@ type cluster struct {
 	// upcoming is what will be applied during the run.
 	upcoming []manifests.Item
 	retired  []*Retired
+	// origins holds where each object was last submitted from, by KIND NS/NAME.
+	origins map[string]source.Pos
 }
 
 // Install sets the start time and stores each cluster's objects. It comes before
@@ -52,7 +55,7 @@ func Install(w *world.World, pods *census.System, release Release) (*System, err
 	var newest time.Time
 	given := make([]*batch, len(w.Clusters))
 	for i, wc := range w.Clusters {
-		c := &cluster{Cluster: wc, system: s, census: pods.Of(wc)}
+		c := &cluster{Cluster: wc, system: s, census: pods.Of(wc), origins: map[string]source.Pos{}}
 		s.clusters[wc] = c
 		var err error
 		if given[i], err = c.readContents(); err != nil {

@@ -104,3 +104,10 @@ func TestAnIdleClusterMakesNoCalls(t *testing.T) {
 	runtest.Run(t, scenario("30d", manifest("pd: {replicas: 3}, tikv: {replicas: 3}, tidb: {replicas: 2}"))+
 		"expect: [{that: calls.kubernetes.total == initial.calls.kubernetes.total}]")
 }
+
+func TestARefusalIsOneFinding(t *testing.T) {
+	r := runtest.Run(t, scenario("1h", manifest("pd: {replicas: 3}, tikv: {replicas: 3}"),
+		scale("1m", "tikv", 2), "{at: 10m, every: 10m, restartController: {name: tidbOperator}}"))
+	require.Greater(t, len(times(r, "refused")), 1)
+	assert.Equal(t, 1, strings.Count(findings(r), "is not removed"))
+}

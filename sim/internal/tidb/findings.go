@@ -128,11 +128,14 @@ func lockFindings(holds []*hold) []string {
 
 func (s *system) stepFindings() []string {
 	var findings []string
+	// The operator refuses anew after a restart, or when the reason returns.
+	told := map[tidbcluster.Decision]bool{}
 	for _, step := range s.steps {
 		at := record.FormatSeconds(step.at.Seconds())
 		if step.Step == tidbcluster.FailureRecorded {
 			findings = append(findings, fmt.Sprintf("%s/%s failed over at %s: %s.", step.Cluster.Namespace, step.Pod, at, step.Message))
-		} else if step.Step == tidbcluster.Refused && step.Pod != "" {
+		} else if step.Step == tidbcluster.Refused && step.Pod != "" && !told[step.Decision] {
+			told[step.Decision] = true
 			findings = append(findings, fmt.Sprintf("In %s at %s, %s.", step.Cluster, at, step.Message))
 		}
 	}

@@ -36,8 +36,12 @@ func (s *Supervisor) Install(w *world.World, objects *intake.System, schedulers 
 		return err
 	}
 	s.world = w
+	// Clusters with sections of their own would leave these unread.
+	if _, err := readSections(w, w.Scenario.Controllers.Custom, names); err != nil {
+		return err
+	}
 	for _, c := range w.Clusters {
-		sections, err := readSections(c, names)
+		sections, err := readSections(w, c.Spec.Controllers.Custom, names)
 		if err != nil {
 			return err
 		}
@@ -95,8 +99,8 @@ type section struct {
 	settings scenarios.Raw
 }
 
-func readSections(c *world.Cluster, names []string) (map[string]section, error) {
-	written, sections := c.Spec.Controllers.Custom, map[string]section{}
+func readSections(w *world.World, written map[string]scenarios.Raw, names []string) (map[string]section, error) {
+	sections := map[string]section{}
 	for _, name := range slices.Sorted(maps.Keys(written)) {
 		enabled, settings := written[name].Split("enabled")
 		read := section{settings: settings}
@@ -104,8 +108,11 @@ func readSections(c *world.Cluster, names []string) (map[string]section, error) 
 			return nil, err
 		}
 		switch {
-		case slices.Contains(names, name) || read.Off():
+		case slices.Contains(names, name):
 			sections[name] = read
+		case read.Off() && len(names) > 0:
+			w.Warn("%s: nothing is switched off: %v", written[name].Short(), source.Unknown("custom controller", name, names))
+		case read.Off(): // the scenario also serves a program that has it
 		case len(names) == 0:
 			return nil, written[name].Wrap(fmt.Errorf("controllers.custom.%s: this program has no plugins or reconcilers of its own; "+
 				"run the scenario with the one that adds %q, or set enabled: false", name, name))

@@ -69,7 +69,9 @@ func (e *Event) plan(at time.Duration, effect Effect) {
 			e.Warn("the cluster's API is down, so it has no effect")
 		} else {
 			e.record(record.EventFired)
-			e.world.Kernel.Fail(e.blame(effect()))
+			if e.world.Kernel.Fail(e.blame(effect())); e.world.Kernel.Err() != nil {
+				e.world.FailedIn = e.Pos
+			}
 		}
 		if next := at + e.Every.Std(); next > at && next <= e.End() {
 			e.plan(next, effect)

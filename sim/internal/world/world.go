@@ -27,6 +27,8 @@ type World struct {
 	// Figures is where figures that belong to no one cluster go; Summary reads all.
 	Figures figures.Scope
 	Summary *figures.Node
+	// FailedIn is the event in whose effect the run failed, if it did so in one.
+	FailedIn scenarios.Pos
 
 	stream   *record.Stream
 	handlers map[reflect.Type]handler

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -62,12 +63,18 @@ func readFile(path string, most source.Bytes, refusal error) ([]byte, error) {
 	return io.ReadAll(source.Rationed(file, most, refusal))
 }
 
+var manifestStart = regexp.MustCompile(`^(\s|#.*\n|---|\{)*"?(apiVersion|items)"?:`)
+
 // Parse reads text as the content of file, from whose folder its paths start.
 func Parse(file string, text []byte) (*Document, error) {
 	doc := &Document{file: file, dir: filepath.Dir(file), files: &fileCache{}}
 	text, err := io.ReadAll(source.UTF8(bytes.NewReader(text)))
 	if err != nil {
 		return nil, Pos{File: file}.Wrap(err)
+	}
+	// Parsed, a dump would take forty times its size in memory.
+	if start := manifestStart.Find(text); start != nil {
+		return nil, Pos{File: file, Line: 1 + bytes.Count(start, []byte("\n"))}.Wrap(errManifest)
 	}
 	root, err := onlyDocument(file, text)
 	if err != nil {

@@ -16,32 +16,53 @@ import (
 
 // splitYAML emits the documents of a stream, each as soon as it has ended.
 func (f *file) splitYAML(stream io.Reader, start piece, emit func(piece) error) error {
-	lines, doc := bufio.NewReaderSize(stream, headBytes), piece{pos: start.pos, form: yamlDocument}
-	var text bytes.Buffer
-	for hasContent, startsLine, isList := false, true, false; ; {
+	lines, limits, doc := bufio.NewReaderSize(stream, headBytes), &f.reader.limits, piece{pos: start.pos, form: yamlDocument}
+	var text gathered
+	for hasContent, startsLine := false, true; ; {
 		line, err := lines.ReadSlice('\n')
 		if startsLine && hasContent && isSeparator(line) {
+			doc.text = text.take()
 			if err := f.splitList(doc, emit); err != nil {
 				return err
 			}
-			doc.pos.Line, text, isList = doc.pos.Line+bytes.Count(doc.text, newline), bytes.Buffer{}, false
+			doc.pos.Line += bytes.Count(doc.text, newline)
 		}
-		hasContent = hasContent || !isBlank(line) && line[0] != '%'
-		text.Write(line)
-		doc.text, startsLine = text.Bytes(), err == nil
-		switch limits, size := &f.reader.limits, source.Bytes(text.Len()); {
-		case errors.Is(err, io.EOF):
-			return f.splitList(doc, emit)
-		case err != nil && !errors.Is(err, bufio.ErrBufferFull):
+		hasContent, startsLine = hasContent || !isBlank(line) && line[0] != '%', err == nil
+		switch text.add(line); {
+		case err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, bufio.ErrBufferFull):
 			return err
-		case size > limits.FileBytes:
+		case text.size > limits.FileBytes:
 			return doc.pos.Errorf("%w; a dump in JSON is read a piece at a time, at any size", source.FileTooLarge(limits.FileBytes))
-		case size > max(limits.DocumentBytes, headBytes) && !isList:
-			if isList = itemsStart.Match(doc.text[:headBytes]); !isList {
-				return emit(doc) // to be refused in its turn
-			}
+		case text.size > limits.DocumentBytes && len(text.full) > 0 && !text.isList:
+			return doc.pos.Wrap(source.DocumentTooLarge("YAML document", limits.DocumentBytes))
+		case errors.Is(err, io.EOF):
+			doc.text = text.take()
+			return f.splitList(doc, emit)
 		}
 	}
+}
+
+// gathered is the text of a document so far. It is kept in blocks, because a buffer
+// that doubles would take three times the limit on the way to it.
+type gathered struct {
+	full    [][]byte
+	filling []byte
+	size    source.Bytes
+	isList  bool
+}
+
+func (g *gathered) add(line []byte) {
+	g.filling, g.size = append(g.filling, line...), g.size+source.Bytes(len(line))
+	if len(g.filling) >= headBytes {
+		g.isList = g.isList || len(g.full) == 0 && itemsStart.Match(g.filling)
+		g.full, g.filling = append(g.full, bytes.Clone(g.filling)), g.filling[:0]
+	}
+}
+
+func (g *gathered) take() []byte {
+	text := slices.Concat(append(g.full, g.filling)...)
+	*g = gathered{filling: g.filling[:0]}
+	return text
 }
 
 func isSeparator(line []byte) bool {

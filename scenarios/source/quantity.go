@@ -16,12 +16,17 @@ func HasHugeExponent(text []byte) bool {
 	return bytes.ContainsAny(text, "eE") && hugeExponent.Match(text)
 }
 
-// Quantity reads a Kubernetes quantity that is not negative and, as the scheduler
-// counts in 64-bit thousandths, not beyond 8 Pi.
+// InRange tells that a quantity is not negative and, as the scheduler counts in
+// 64-bit thousandths, not beyond 8 Pi.
+func InRange(quantity resource.Quantity) bool {
+	return quantity.Sign() >= 0 && quantity.CmpInt64(1<<53) <= 0
+}
+
+// Quantity reads a Kubernetes quantity that is InRange.
 func Quantity(text string) (resource.Quantity, error) {
 	text = strings.TrimSpace(text)
 	if !HasHugeExponent([]byte(text)) {
-		if quantity, err := resource.ParseQuantity(text); err == nil && quantity.Sign() >= 0 && quantity.CmpInt64(1<<53) <= 0 {
+		if quantity, err := resource.ParseQuantity(text); err == nil && InRange(quantity) {
 			return quantity, nil
 		}
 	}

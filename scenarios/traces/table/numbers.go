@@ -111,6 +111,10 @@ func (t *Table) simpleNumber(digits string) (float64, bool) {
 		}
 		digits = strings.Replace(digits, ",", ".", 1)
 	}
+	// Semicolons come from spreadsheets that write a thousand as 1.000.
+	if t.decimal == 0 && t.separator == ';' && strings.Contains(digits, ".") && decimalOf(digits) == 0 {
+		return 0, false
+	}
 	number, err := strconv.ParseFloat(digits, 64)
 	if err == nil && t.decimal == 0 && number != math.Trunc(number) {
 		t.decimal = '.'
@@ -126,7 +130,8 @@ func (r *Row) groupedNumber(column int, cell, digits string) (float64, error) {
 	digits = spacing.Replace(digits)
 	if t.decimal == 0 && strings.ContainsAny(digits, ".,") {
 		if t.search(t.learnDecimal); t.decimal == 0 {
-			return 0, r.Errorf(column, "in %q the comma may mark decimals or thousands; add decimal: comma or decimal: point", cell)
+			mark := map[bool]string{true: "comma", false: "point"}[strings.Contains(digits, ",")]
+			return 0, r.Errorf(column, "in %q the %s may mark decimals or thousands; add decimal: comma or decimal: point", cell, mark)
 		}
 	}
 	pattern, thousands := pointNumber, ","

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -265,8 +266,12 @@ func (b *batch) submit(write func(manifests.Item) error) error {
 	for _, i := range slices.Concat(ranked...) {
 		item := b.items[i]
 		b.noteOrigin(item)
-		if err := write(item); err != nil {
-			if name := item.Object.GetName(); !strings.Contains(err.Error(), `"`+name+`"`) {
+		err := checkRanges(item.Object)
+		if err == nil {
+			err = write(item)
+		}
+		if err != nil {
+			if !strings.Contains(err.Error(), strconv.Quote(item.Object.GetName())) {
 				err = fmt.Errorf("%s %s: %w", item.GVK.Kind, nameOf(item.Object), err)
 			}
 			problems = append(problems, item.Pos.Wrap(err))

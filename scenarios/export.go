@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"reflect"
 	"slices"
+	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -24,6 +26,9 @@ func rebuild(node *yaml.Node, t reflect.Type, key string, visit visitor) (*yaml.
 		node, t = replaced, nil
 	}
 	copied := &yaml.Node{Kind: node.Kind, Style: node.Style, Tag: node.Tag, Value: node.Value, Line: node.Line}
+	if strings.ContainsFunc(node.Value, func(r rune) bool { return r > '~' && !unicode.IsGraphic(r) }) {
+		copied.Style = yaml.DoubleQuotedStyle // the only one in which a control character can be escaped
+	}
 	for i, child := range node.Content {
 		childType, childKey := typeOfChild(node, i, t, key)
 		rebuilt, err := rebuild(child, childType, childKey, visit)

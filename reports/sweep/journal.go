@@ -111,6 +111,7 @@ func (j *Journal) append(p part) (span, error) {
 	if err != nil {
 		return span{}, err
 	}
+	line = record.EscapeControls(line)
 	written := span{j.size, int64(len(line)) + 1}
 	if _, err := j.file.WriteAt(append(line, '\n'), j.size); err != nil {
 		return span{}, errors.Join(j.explainWrite(err), j.file.Truncate(j.size))

@@ -12,6 +12,7 @@ import (
 	"github.com/fleetsim/fleetsim/scenarios/bundle"
 	"github.com/fleetsim/fleetsim/sim"
 	"github.com/fleetsim/fleetsim/sim/batch"
+	"github.com/fleetsim/fleetsim/sim/record"
 )
 
 // MinimalFile is the name under which Result.Minimal belongs in Search.Dir.
@@ -40,7 +41,7 @@ func (g *ground) minimal(faults schedule, dir string) ([]byte, error) {
 		return nil, err
 	}
 	text, err := doc.YAML()
-	return append([]byte(heading), text...), err
+	return append([]byte(heading), record.EscapeControls(text)...), err
 }
 
 // withRelease turns --apply into the first event.

@@ -8,7 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/yaml"
+
+	"github.com/fleetsim/fleetsim/sim/internal/printable"
 )
 
 // Job says how to spread a sweep over a Kubernetes cluster.
@@ -49,11 +50,11 @@ func (p *Plan) EmitJob(job Job) (manifest []byte, onVolume []string, err error) 
 	args = append(args, "--shard", fmt.Sprintf("$(JOB_COMPLETION_INDEX)/%d", job.Shards))
 
 	meta := metav1.ObjectMeta{Name: "fleetsim-" + luggage.hash(args), Labels: map[string]string{"app.kubernetes.io/name": "fleetsim"}}
-	config, err := yaml.Marshal(luggage.configMap(meta))
+	config, err := printable.YAML(luggage.configMap(meta))
 	if err != nil {
 		return nil, nil, err
 	}
-	indexed, err := yaml.Marshal(job.object(meta, args, len(luggage.onVolume) > 0))
+	indexed, err := printable.YAML(job.object(meta, args, len(luggage.onVolume) > 0))
 	return fmt.Appendf(nil, "%s---\n%s", config, indexed), luggage.onVolume, err
 }
 

@@ -64,6 +64,12 @@ func (f *scenarioFlags) load(file string) (*scenarios.Scenario, sim.Options, err
 	if err != nil {
 		return nil, sim.Options{}, err
 	}
+	// Said now, rather than after the run.
+	if names := scenario.ClusterNames(); f.release.Cluster == "" && len(names) > 1 {
+		return nil, sim.Options{}, fmt.Errorf("say which cluster with --cluster: %s", strings.Join(names, " or "))
+	} else if f.release.Cluster != "" && !slices.Contains(names, f.release.Cluster) {
+		return nil, sim.Options{}, source.Unknown("cluster", f.release.Cluster, names)
+	}
 	options, err := f.options()
 	return scenario, options, err
 }

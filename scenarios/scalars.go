@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"regexp"
 	"time"
 
 	"go.yaml.in/yaml/v3"
@@ -64,6 +65,8 @@ func viaJSON(node *yaml.Node, target json.Unmarshaler) error {
 	return target.UnmarshalJSON(encoded)
 }
 
+var zeroPadded = regexp.MustCompile(`^[-+]?0+[1-9]\d+$`)
+
 func fillPrimitive(node *yaml.Node, v reflect.Value) error {
 	if v.Kind() == reflect.String {
 		v.SetString(node.Value)
@@ -79,6 +82,10 @@ func fillPrimitive(node *yaml.Node, v reflect.Value) error {
 		if plain.Decode(&number) != nil || math.IsNaN(number) || math.IsInf(number, 0) || !v.CanFloat() && number != math.Trunc(number) {
 			return mismatch(node, v.Type())
 		}
+	}
+	// A file mode in a podSpec is an int32, and is meant to be octal.
+	if number != 0 && v.Kind() != reflect.Int32 && zeroPadded.MatchString(node.Value) {
+		return fmt.Errorf("YAML may read %.60s as octal; remove the zeros in front", node.Value)
 	}
 	if v.Kind() == reflect.Int && number < 0 {
 		return errors.New(node.Value + " is negative; it must be 0 or more")

@@ -35,8 +35,23 @@ func isSwitch(value string) bool {
 // mask hides a setting that is named like a credential, or else the credentials in
 // its text. The rest stays as it is, since a controller may read it.
 func (r *Redactor) mask(name, text string) string {
-	of := variable{name: name}
-	if mayHoldCredential(name) && secretName.MatchString(name) && !isSwitch(text) {
+	setting := [2]string{name, text}
+	if r.harmless[setting] {
+		return text
+	}
+	masked := r.maskAnew(variable{name: name}, text)
+	if masked == text {
+		const most = 4096 // replicas come together, so the latest are enough
+		if r.harmless == nil || len(r.harmless) == most {
+			r.harmless = map[[2]string]bool{}
+		}
+		r.harmless[setting] = true
+	}
+	return masked
+}
+
+func (r *Redactor) maskAnew(of variable, text string) string {
+	if mayHoldCredential(of.name) && secretName.MatchString(of.name) && !isSwitch(text) {
 		return r.token(of, text)
 	}
 	if !mayHoldCredential(text) {

@@ -26,6 +26,8 @@ type Redactor struct {
 	parent  *Redactor
 	tokens  map[secretValue]string
 	highest map[variable]int
+	// harmless are settings in which mask has lately found nothing to change.
+	harmless map[[2]string]bool
 }
 
 type variable struct{ container, name string }

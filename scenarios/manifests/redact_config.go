@@ -42,7 +42,7 @@ func BlankConfigMap(config *corev1.ConfigMap, feedsPods bool) {
 		config.BinaryData[key] = []byte{}
 	}
 	for key, text := range config.Data {
-		if feedsPods || strings.HasSuffix(strings.ToLower(key), "secret") || new(Redactor).mask(key, text) != text {
+		if feedsPods || strings.HasSuffix(strings.ToLower(key), "secret") || new(Redactor).maskAnew(variable{name: key}, text) != text {
 			config.Data[key] = ""
 		}
 	}

@@ -115,3 +115,16 @@ func TestTokensTellValuesApart(t *testing.T) {
 		assert.Equal(t, "redacted-6", token(fork, "C", value))
 	}
 }
+
+// A snapshot loads as it was taken only if a second redaction changes nothing.
+func FuzzRedactingTwice(f *testing.F) {
+	f.Add(`{"password": "a", "url": "mysql://me:b@db:4000/x"}`)
+	f.Add("token: |\n  a\napi_key='b'\n-----BEGIN PRIVATE KEY-----\nc")
+	f.Fuzz(func(t *testing.T, text string) {
+		content := map[string]any{"config": text}
+		new(manifests.Redactor).RedactContent(content)
+		once := content["config"]
+		new(manifests.Redactor).RedactContent(content)
+		assert.Equal(t, once, content["config"])
+	})
+}

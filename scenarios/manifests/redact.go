@@ -117,11 +117,12 @@ func (r *Redactor) redactTyped(obj client.Object) {
 // redactAnnotations hides the checksums of Secrets by which charts force a rollout.
 func (r *Redactor) redactAnnotations(annotations map[string]string) {
 	for key, value := range annotations {
-		if repeatsObject(key) {
+		switch {
+		case repeatsObject(key):
 			delete(annotations, key)
-		} else if strings.Contains(key, "checksum") {
+		case strings.Contains(key, "checksum"):
 			annotations[key] = r.token(variable{name: key}, value)
-		} else {
+		default:
 			annotations[key] = r.mask(key, value)
 		}
 	}

@@ -3,10 +3,12 @@ package scenarios
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -38,14 +40,30 @@ func Load(file string, overrides ...string) (*Scenario, error) {
 	return doc.Scenario()
 }
 
+// mostScenarioBytes cannot be raised under limits, which have yet to be read.
+const mostScenarioBytes source.Bytes = 32 << 20
+
+var errTooLarge = fmt.Errorf("this is over the limit of %v for a scenario; keep Kubernetes objects in files of their own, and name those under manifests", mostScenarioBytes)
+
 // Open reads a scenario file.
 func Open(file string) (*Document, error) {
-	text, err := os.ReadFile(file)
+	text, err := readFile(file, mostScenarioBytes, Pos{File: file}.Wrap(errTooLarge))
 	if err != nil {
 		return nil, Pos{}.Wrap(err)
 	}
 	return Parse(file, text)
 }
+
+func readFile(path string, most source.Bytes, refusal error) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(source.Rationed(file, most, refusal))
+}
+
+var manifestStart = regexp.MustCompile(`^(\s|#.*\n|---|\{)*"?(apiVersion|items)"?:`)
 
 // Parse reads text as the content of file, from whose folder its paths start.
 func Parse(file string, text []byte) (*Document, error) {
@@ -53,6 +71,10 @@ func Parse(file string, text []byte) (*Document, error) {
 	text, err := io.ReadAll(source.UTF8(bytes.NewReader(text)))
 	if err != nil {
 		return nil, Pos{File: file}.Wrap(err)
+	}
+	// Parsed, a dump would take forty times its size in memory.
+	if start := manifestStart.Find(text); start != nil {
+		return nil, Pos{File: file, Line: 1 + bytes.Count(start, []byte("\n"))}.Wrap(errManifest)
 	}
 	root, err := onlyDocument(file, text)
 	if err != nil {

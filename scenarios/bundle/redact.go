@@ -1,9 +1,8 @@
 // Package bundle makes copies of a scenario that may leave the machine: they hold
-// no Secret data and no environment value.
+// no Secret data, environment value or command line.
 package bundle
 
 import (
-	"bytes"
 	"encoding/json"
 	"os"
 	"slices"
@@ -27,8 +26,8 @@ type Redaction struct {
 	limits   scenarios.Limits
 	redactor manifests.Redactor
 	files    map[string][]client.Object
-	// feedsEnv names the ConfigMaps that containers take variables from.
-	feedsEnv []string
+	// feedsPods names the ConfigMaps that containers take variables or files from.
+	feedsPods []string
 }
 
 // Redact reads the document's manifests, and then redacts it. The scheme says
@@ -65,16 +64,16 @@ func (r *Redaction) read(fill func(*manifests.Reader) error) (objects []client.O
 	for _, item := range reader.Items {
 		r.redactor.Redact(item.Object)
 		item.Object.GetObjectKind().SetGroupVersionKind(item.GVK)
-		objects, r.feedsEnv = append(objects, item.Object), append(r.feedsEnv, manifests.EnvConfigMaps(item.Object)...)
+		objects, r.feedsPods = append(objects, item.Object), append(r.feedsPods, manifests.PodConfigMaps(item.Object)...)
 	}
-	slices.Sort(r.feedsEnv)
-	r.feedsEnv = slices.Compact(r.feedsEnv)
+	slices.Sort(r.feedsPods)
+	r.feedsPods = slices.Compact(r.feedsPods)
 	return objects, nil
 }
 
 func (r *Redaction) redactInline(content any) {
 	r.redactor.RedactContent(content)
-	r.feedsEnv = append(r.feedsEnv, manifests.EnvConfigMaps(&unstructured.Unstructured{Object: map[string]any{"": content}})...)
+	r.feedsPods = append(r.feedsPods, manifests.PodConfigMaps(&unstructured.Unstructured{Object: map[string]any{"": content}})...)
 }
 
 func (r *Redaction) blankInline(content any) {
@@ -83,7 +82,7 @@ func (r *Redaction) blankInline(content any) {
 	for _, item := range items {
 		r.blankInline(item)
 	}
-	if obj := (unstructured.Unstructured{Object: fields}); obj.GetKind() == "ConfigMap" && slices.Contains(r.feedsEnv, obj.GetName()) {
+	if obj := (unstructured.Unstructured{Object: fields}); obj.GetKind() == "ConfigMap" && slices.Contains(r.feedsPods, obj.GetName()) {
 		delete(fields, "data")
 	}
 }
@@ -98,17 +97,16 @@ func (r *Redaction) Content(input scenarios.Input) ([]byte, error) {
 }
 
 // Release is Content for the manifests of --apply.
-func (r *Redaction) Release(paths []string, text []byte) ([]byte, error) {
-	objects, err := r.read(func(reader *manifests.Reader) error {
-		for _, path := range paths {
-			if err := reader.ReadPath(scenarios.Path{Written: path, Resolved: path}); err != nil {
-				return err
+func (r *Redaction) Release(paths []string, piped map[string][]byte) ([]byte, error) {
+	objects, err := r.read(func(reader *manifests.Reader) (err error) {
+		for i := 0; i < len(paths) && err == nil; i++ {
+			if text, ok := piped[paths[i]]; ok {
+				err = reader.ReadPiped(paths[i], text)
+			} else {
+				err = reader.ReadPath(scenarios.Path{Written: paths[i], Resolved: paths[i]})
 			}
 		}
-		if len(text) == 0 {
-			return nil
-		}
-		return reader.Read("stdin", bytes.NewReader(text))
+		return err
 	})
 	if err != nil {
 		return nil, err
@@ -118,8 +116,8 @@ func (r *Redaction) Release(paths []string, text []byte) ([]byte, error) {
 
 func (r *Redaction) list(objects []client.Object) ([]byte, error) {
 	for _, obj := range objects {
-		if config, ok := obj.(*corev1.ConfigMap); ok && slices.Contains(r.feedsEnv, config.Name) {
-			config.Data = nil
+		if config, ok := obj.(*corev1.ConfigMap); ok {
+			manifests.BlankConfigMap(config, slices.Contains(r.feedsPods, config.Name))
 		}
 	}
 	return json.Marshal(struct {

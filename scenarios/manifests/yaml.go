@@ -1,6 +1,7 @@
 package manifests
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"io"
@@ -13,24 +14,55 @@ import (
 	"github.com/fleetsim/fleetsim/scenarios/source"
 )
 
-// splitYAML emits the documents of a stream.
-func splitYAML(stream io.Reader, start piece, emit func(piece) error) error {
-	text, err := io.ReadAll(stream)
-	if err != nil {
-		return err
-	}
-	pos, from, offset, hasContent := start.pos, 0, 0, false
-	for line := range bytes.Lines(text) {
-		if isSeparator(line) && hasContent {
-			if err := splitList(piece{pos: pos, text: text[from:offset], form: yamlDocument}, emit); err != nil {
+// splitYAML emits the documents of a stream, each as soon as it has ended.
+func (f *file) splitYAML(stream io.Reader, start piece, emit func(piece) error) error {
+	lines, limits, doc := bufio.NewReaderSize(stream, headBytes), &f.reader.limits, piece{pos: start.pos, form: yamlDocument}
+	var text gathered
+	for hasContent, startsLine := false, true; ; {
+		line, err := lines.ReadSlice('\n')
+		if startsLine && hasContent && isSeparator(line) {
+			doc.text = text.take()
+			if err := f.splitList(doc, emit); err != nil {
 				return err
 			}
-			pos.Line, from = pos.Line+bytes.Count(text[from:offset], newline), offset
+			doc.pos.Line += bytes.Count(doc.text, newline)
 		}
-		hasContent = hasContent || !isBlank(line) && line[0] != '%'
-		offset += len(line)
+		hasContent, startsLine = hasContent || !isBlank(line) && line[0] != '%', err == nil
+		switch text.add(line); {
+		case err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, bufio.ErrBufferFull):
+			return err
+		case text.size > limits.FileBytes:
+			return doc.pos.Errorf("%w; a dump in JSON is read a piece at a time, at any size", source.FileTooLarge(limits.FileBytes))
+		case text.size > limits.DocumentBytes && len(text.full) > 0 && !text.isList:
+			return doc.pos.Wrap(source.DocumentTooLarge("YAML document", limits.DocumentBytes))
+		case errors.Is(err, io.EOF):
+			doc.text = text.take()
+			return f.splitList(doc, emit)
+		}
 	}
-	return splitList(piece{pos: pos, text: text[from:], form: yamlDocument}, emit)
+}
+
+// gathered is the text of a document so far. It is kept in blocks, because a buffer
+// that doubles would take three times the limit on the way to it.
+type gathered struct {
+	full    [][]byte
+	filling []byte
+	size    source.Bytes
+	isList  bool
+}
+
+func (g *gathered) add(line []byte) {
+	g.filling, g.size = append(g.filling, line...), g.size+source.Bytes(len(line))
+	if len(g.filling) >= headBytes {
+		g.isList = g.isList || len(g.full) == 0 && itemsStart.Match(g.filling)
+		g.full, g.filling = append(g.full, bytes.Clone(g.filling)), g.filling[:0]
+	}
+}
+
+func (g *gathered) take() []byte {
+	text := slices.Concat(append(g.full, g.filling)...)
+	*g = gathered{filling: g.filling[:0]}
+	return text
 }
 
 func isSeparator(line []byte) bool {
@@ -47,7 +79,7 @@ var itemsStart = regexp.MustCompile(`(?m)^items:[ \r]*\n( *- )`)
 
 // splitList cuts a long list, laid out as kubectl does, between its items: parsed
 // whole it would take one core, and forty times its size in memory.
-func splitList(doc piece, emit func(piece) error) error {
+func (f *file) splitList(doc piece, emit func(piece) error) error {
 	var at []int
 	if len(doc.text) > batchBytes && !bytes.Contains(doc.text, []byte(": &")) && !bytes.Contains(doc.text, []byte("- &")) {
 		at = itemsStart.FindSubmatchIndex(doc.text[:headBytes])
@@ -68,7 +100,7 @@ func splitList(doc piece, emit func(piece) error) error {
 	}
 	envelope := doc
 	envelope.text = slices.Concat(doc.text[:at[2]], bytes.Repeat(newline, bytes.Count(doc.text[at[2]:end], newline)), doc.text[end:])
-	converted, _, err := yamlToJSON(envelope, 0)
+	converted, _, err := f.yamlToJSON(envelope, 0)
 	if err != nil {
 		return err
 	}
@@ -87,7 +119,10 @@ var quotedInError = regexp.MustCompile(`anchor '.*' `)
 
 // yamlToJSON converts a piece, keeping its lines, and counts the nodes that its
 // aliases made. An empty document gives no text.
-func yamlToJSON(doc piece, aliasLimit int) (text []byte, aliasNodes int, err error) {
+func (f *file) yamlToJSON(doc piece, aliasLimit int) (text []byte, aliasNodes int, err error) {
+	if limit := f.reader.limits.DocumentBytes; source.Bytes(len(doc.text)) > limit {
+		return nil, 0, doc.pos.Wrap(source.DocumentTooLarge("YAML document", limit))
+	}
 	c := converter{lineWriter: lineWriter{text: make([]byte, 0, len(doc.text)), line: 1}}
 	for parser := yaml.NewDecoder(bytes.NewReader(doc.text)); c.aliasNodes <= aliasLimit; {
 		var root yaml.Node

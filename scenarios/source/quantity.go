@@ -1,6 +1,7 @@
 package source
 
 import (
+	"bytes"
 	"fmt"
 	"regexp"
 	"strings"
@@ -8,15 +9,24 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 )
 
-// ParseQuantity takes minutes over an exponent such as 1e999999999.
-var hugeExponent = regexp.MustCompile(`[eE][-+]?\d{3,}$`)
+var hugeExponent = regexp.MustCompile(`[eE][-+]?\d{3,}`)
 
-// Quantity reads a Kubernetes quantity that is not negative and, as the scheduler
-// counts in 64-bit thousandths, not beyond 8 Pi.
+// HasHugeExponent finds a quantity such as 1e999999999, over which ParseQuantity takes minutes.
+func HasHugeExponent(text []byte) bool {
+	return bytes.ContainsAny(text, "eE") && hugeExponent.Match(text)
+}
+
+// InRange tells that a quantity is not negative and, as the scheduler counts in
+// 64-bit thousandths, not beyond 8 Pi.
+func InRange(quantity resource.Quantity) bool {
+	return quantity.Sign() >= 0 && quantity.CmpInt64(1<<53) <= 0
+}
+
+// Quantity reads a Kubernetes quantity that is InRange.
 func Quantity(text string) (resource.Quantity, error) {
 	text = strings.TrimSpace(text)
-	if !hugeExponent.MatchString(text) {
-		if quantity, err := resource.ParseQuantity(text); err == nil && quantity.Sign() >= 0 && quantity.CmpInt64(1<<53) <= 0 {
+	if !HasHugeExponent([]byte(text)) {
+		if quantity, err := resource.ParseQuantity(text); err == nil && InRange(quantity) {
 			return quantity, nil
 		}
 	}

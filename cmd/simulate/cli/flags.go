@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -65,6 +64,12 @@ func (f *scenarioFlags) load(file string) (*scenarios.Scenario, sim.Options, err
 	if err != nil {
 		return nil, sim.Options{}, err
 	}
+	// Said now, rather than after the run.
+	if names := scenario.ClusterNames(); f.release.Cluster == "" && len(names) > 1 {
+		return nil, sim.Options{}, fmt.Errorf("say which cluster with --cluster: %s", strings.Join(names, " or "))
+	} else if f.release.Cluster != "" && !slices.Contains(names, f.release.Cluster) {
+		return nil, sim.Options{}, source.Unknown("cluster", f.release.Cluster, names)
+	}
 	options, err := f.options()
 	return scenario, options, err
 }
@@ -76,15 +81,8 @@ func (f *scenarioFlags) options() (sim.Options, error) {
 		return options, err
 	}
 	options.Apply = f.release
-	options.Apply.Paths = slices.DeleteFunc(slices.Clone(f.release.Paths), func(path string) bool { return path == "-" })
-	if len(options.Apply.Paths) == len(f.release.Paths) {
-		return options, nil
-	}
-	text, err := io.ReadAll(f.app.stdin)
-	if err == nil && strings.TrimSpace(string(text)) == "" {
-		err = errors.New("--apply -: standard input is empty; did the command before the pipe fail?")
-	}
-	options.Apply.Text = text
+	var err error
+	options.Apply.Piped, err = f.app.readPipes("--apply", f.release.Paths)
 	return options, err
 }
 

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -15,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
+	"github.com/fleetsim/fleetsim/fakes/kube/kubelet"
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 	"github.com/fleetsim/fleetsim/scenarios/manifests"
 )
@@ -154,9 +156,12 @@ func (b *batch) load() error {
 // checkDumped refuses only what no cluster could have held. Full validation would
 // refuse dumps that are old or redacted.
 func checkDumped(obj store.Object) error {
-	_, spec := manifests.PodOf(obj)
+	meta, spec := manifests.PodOf(obj)
 	if spec == nil {
 		return nil
+	}
+	if err := kubelet.CheckAnnotations(meta.Annotations); err != nil {
+		return err
 	}
 	if set, ok := obj.(*appsv1.ReplicaSet); len(spec.Containers) == 0 && (!ok || ptr.Deref(set.Spec.Replicas, 1) > 0) {
 		return errors.New("it has no containers; if the file is cut off, save the dump again")
@@ -260,8 +265,13 @@ func (b *batch) submit(write func(manifests.Item) error) error {
 	var problems []error
 	for _, i := range slices.Concat(ranked...) {
 		item := b.items[i]
-		if err := write(item); err != nil {
-			if name := item.Object.GetName(); !strings.Contains(err.Error(), `"`+name+`"`) {
+		b.noteOrigin(item)
+		err := checkRanges(item.Object)
+		if err == nil {
+			err = write(item)
+		}
+		if err != nil {
+			if !strings.Contains(err.Error(), strconv.Quote(item.Object.GetName())) {
 				err = fmt.Errorf("%s %s: %w", item.GVK.Kind, nameOf(item.Object), err)
 			}
 			problems = append(problems, item.Pos.Wrap(err))

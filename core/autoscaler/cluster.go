@@ -162,7 +162,7 @@ func (a *autoscaler) seePod(old, pod *corev1.Pod) {
 		return
 	}
 	if old == nil || old.Spec.NodeName == "" {
-		a.up.seePod(old, pod, a.Config.ExpendablePodsPriorityCutoff)
+		a.up.seePod(old, pod, a.Config.ExpendablePodsPriorityCutoff, &a.requests)
 	}
 	if n := a.nodes[cmp.Or(pod, old).Spec.NodeName]; n != nil {
 		a.changes++

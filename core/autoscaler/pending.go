@@ -9,12 +9,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	helpers "k8s.io/component-helpers/resource"
 	"k8s.io/utils/ptr"
 
 	"github.com/fleetsim/fleetsim/core/load"
 	"github.com/fleetsim/fleetsim/core/miginfo"
 	"github.com/fleetsim/fleetsim/core/podkind"
+	"github.com/fleetsim/fleetsim/core/requests"
 )
 
 // growth is what scale-up keeps from loop to loop.
@@ -103,7 +103,7 @@ func needsNode(pod *corev1.Pod, cutoff int32) bool {
 	return refused && !podkind.Finished(pod) && !podkind.Daemon(pod) && !isExpendable(pod, cutoff)
 }
 
-func (u *growth) seePod(old, pod *corev1.Pod, cutoff int32) {
+func (u *growth) seePod(old, pod *corev1.Pod, cutoff int32, asked *requests.Cache) {
 	was, is := needsNode(old, cutoff), needsNode(pod, cutoff)
 	moved := was && (!is || keyOf(old) != keyOf(pod))
 	if moved {
@@ -115,7 +115,7 @@ func (u *growth) seePod(old, pod *corev1.Pod, cutoff int32) {
 	if is {
 		key := keyOf(pod)
 		if u.classes[key] == nil {
-			u.classes[key] = newClass(pod)
+			u.classes[key] = newClass(pod, asked)
 		}
 		u.classes[key].put(pod)
 	}
@@ -142,11 +142,10 @@ func (c *class) remove(pod *corev1.Pod) {
 	}
 }
 
-func newClass(pod *corev1.Pod) *class {
-	requests := helpers.PodRequests(pod, helpers.PodResourcesOptions{})
-	affinity, gpus := ptr.Deref(pod.Spec.Affinity, corev1.Affinity{}), requests[miginfo.GPU]
+func newClass(pod *corev1.Pod, asked *requests.Cache) *class {
+	affinity := ptr.Deref(pod.Spec.Affinity, corev1.Affinity{})
 	return &class{
-		requests: load.AmountsOf(requests), gpus: gpus.Value(),
+		requests: asked.Compute(pod), gpus: asked.Other(pod)[miginfo.GPU],
 		solitary: affinity.PodAffinity == nil && affinity.PodAntiAffinity == nil && len(pod.Spec.TopologySpreadConstraints) == 0 &&
 			!hasClaims(pod) && !needsWholeCluster(pod),
 	}

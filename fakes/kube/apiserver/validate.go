@@ -87,17 +87,29 @@ func validate(obj store.Object) field.ErrorList {
 	case *corev1.Node:
 		return validateTaints(obj.Spec.Taints, spec.Child("taints"))
 	case *appsv1.Deployment:
-		return append(validateWorkload(obj.Spec.Replicas, obj.Spec.Selector, &obj.Spec.Template), validateStrategy(obj.Spec.Strategy)...)
+		problems := slices.Concat(
+			validateWorkload(obj.Spec.Replicas, obj.Spec.MinReadySeconds, obj.Spec.Selector, &obj.Spec.Template),
+			validateStrategy(obj.Spec.Strategy), notNegative(obj.Spec.RevisionHistoryLimit, spec.Child("revisionHistoryLimit")),
+		)
+		if deadline := obj.Spec.ProgressDeadlineSeconds; deadline != nil && *deadline <= obj.Spec.MinReadySeconds {
+			problems = append(problems, field.Invalid(spec.Child("progressDeadlineSeconds"), *deadline, "must be greater than minReadySeconds"))
+		}
+		return problems
 	case *appsv1.ReplicaSet:
-		return validateWorkload(obj.Spec.Replicas, obj.Spec.Selector, &obj.Spec.Template)
+		return validateWorkload(obj.Spec.Replicas, obj.Spec.MinReadySeconds, obj.Spec.Selector, &obj.Spec.Template)
 	case *appsv1.StatefulSet:
-		return validateWorkload(obj.Spec.Replicas, obj.Spec.Selector, &obj.Spec.Template)
+		return validateWorkload(obj.Spec.Replicas, obj.Spec.MinReadySeconds, obj.Spec.Selector, &obj.Spec.Template)
 	case *appsv1.DaemonSet:
-		return validateWorkload(nil, obj.Spec.Selector, &obj.Spec.Template)
+		return validateWorkload(nil, obj.Spec.MinReadySeconds, obj.Spec.Selector, &obj.Spec.Template)
 	case *batchv1.Job:
 		return validateJob(&obj.Spec, spec)
 	case *batchv1.CronJob:
-		problems := validateJob(&obj.Spec.JobTemplate.Spec, spec.Child("jobTemplate", "spec"))
+		problems := slices.Concat(
+			validateJob(&obj.Spec.JobTemplate.Spec, spec.Child("jobTemplate", "spec")),
+			notNegative(obj.Spec.StartingDeadlineSeconds, spec.Child("startingDeadlineSeconds")),
+			notNegative(obj.Spec.SuccessfulJobsHistoryLimit, spec.Child("successfulJobsHistoryLimit")),
+			notNegative(obj.Spec.FailedJobsHistoryLimit, spec.Child("failedJobsHistoryLimit")),
+		)
 		if _, err := schedule.Parse(&obj.Spec); err != nil {
 			problems = append(problems, field.Invalid(spec, field.OmitValueType{}, err.Error()))
 		}
@@ -105,18 +117,17 @@ func validate(obj store.Object) field.ErrorList {
 	case *policyv1.PodDisruptionBudget:
 		return validateBudget(&obj.Spec, spec)
 	case *autoscalingv2.HorizontalPodAutoscaler:
-		if obj.Spec.MaxReplicas < max(1, *obj.Spec.MinReplicas) {
-			return field.ErrorList{field.Invalid(spec.Child("maxReplicas"), obj.Spec.MaxReplicas, "must be at least 1 and at least `minReplicas`")}
-		}
+		return validateAutoscaler(&obj.Spec, spec)
 	}
 	return nil
 }
 
-func validateWorkload(replicas *int32, selector *metav1.LabelSelector, template *corev1.PodTemplateSpec) field.ErrorList {
+func validateWorkload(replicas *int32, minReadySeconds int32, selector *metav1.LabelSelector, template *corev1.PodTemplateSpec) field.ErrorList {
 	spec := field.NewPath("spec")
 	podSpec, podLabels := spec.Child("template", "spec"), spec.Child("template", "metadata", "labels")
 	problems := slices.Concat(
 		notNegative(replicas, spec.Child("replicas")),
+		notNegative(&minReadySeconds, spec.Child("minReadySeconds")),
 		validatePodSpec(&template.Spec, podSpec),
 		validateBehaviour(template.Annotations, spec.Child("template")),
 		oneOf(template.Spec.RestartPolicy, podSpec.Child("restartPolicy"), corev1.RestartPolicyAlways),
@@ -175,6 +186,9 @@ func validateJob(job *batchv1.JobSpec, path *field.Path) field.ErrorList {
 	return slices.Concat(
 		notNegative(job.Parallelism, path.Child("parallelism")),
 		notNegative(job.Completions, path.Child("completions")),
+		notNegative(job.BackoffLimit, path.Child("backoffLimit")),
+		notNegative(job.ActiveDeadlineSeconds, path.Child("activeDeadlineSeconds")),
+		notNegative(job.TTLSecondsAfterFinished, path.Child("ttlSecondsAfterFinished")),
 		validatePodSpec(&job.Template.Spec, podSpec),
 		validateBehaviour(job.Template.Annotations, path.Child("template")),
 		oneOf(job.Template.Spec.RestartPolicy, podSpec.Child("restartPolicy"), corev1.RestartPolicyOnFailure, corev1.RestartPolicyNever),
@@ -194,7 +208,7 @@ func validateSelector(selector *metav1.LabelSelector, path *field.Path) field.Er
 	return metavalidation.ValidateLabelSelector(selector, metavalidation.LabelSelectorValidationOptions{}, path)
 }
 
-func notNegative(count *int32, path *field.Path) field.ErrorList {
+func notNegative[N int32 | int64](count *N, path *field.Path) field.ErrorList {
 	if count == nil {
 		return nil
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 func validatePodSpec(spec *corev1.PodSpec, path *field.Path) field.ErrorList {
-	var problems field.ErrorList
+	problems := positive(spec.ActiveDeadlineSeconds, path.Child("activeDeadlineSeconds"))
 	var names []string
 	check := func(list []corev1.Container, path *field.Path) {
 		for i := range list {

@@ -113,6 +113,17 @@ events:
 	assert.Equal(t, record.Int(600), section.Tables[0].Rows[0][5])
 }
 
+func TestAPodEvictedAsItsWorkloadIsDeletedIsNotMissed(t *testing.T) {
+	run := runtest.Run(t, `
+duration: 1h
+nodePools: [{name: n, allocatable: {cpu: 1, memory: 8Gi}, count: 2}]
+workloads: [{name: db, kind: StatefulSet, replicas: 2, cpu: 1}]
+events:
+  - {at: 1m, delete: {kind: StatefulSet, name: db}}
+  - {at: 1m, drainNodes: {names: [n-0]}}`)
+	assert.Equal(t, []string{"1 eviction (1 drain). 1 stopped being needed."}, run.Section("evictions").Findings)
+}
+
 func TestADaemonOnATaintedNodeIsNoSurplus(t *testing.T) {
 	run := runtest.Run(t, `
 duration: 10m

@@ -158,6 +158,10 @@ func (c *Cluster) causeOf(p *podState, reason string) string {
 
 // await keeps an eviction for the workload's next new pod.
 func (w *workload) await(e *Eviction, now time.Duration) {
+	if w.deleted && w.entry == nil {
+		e.end(now, true)
+		return
+	}
 	w.closeUnwanted(now)
 	w.unreplaced, w.changedAt = append(w.unreplaced, e), now
 }

@@ -36,7 +36,8 @@ type workload struct {
 	owners int
 	tally  tally
 	// entry is set while an object of the workload is stored.
-	entry *workloadEntry
+	entry   *workloadEntry
+	deleted bool
 	// unreplaced are its evictions that no new pod has answered yet, oldest first.
 	unreplaced []*Eviction
 	changedAt  time.Duration
@@ -98,7 +99,7 @@ func (c *Cluster) addToWorkload(w *workload, sign int64, delta tally) {
 	e.pending.Add(change.pending)
 	e.degraded.Set(c.now(), min(1, max(0, e.desired.Value()-e.ready.Value())))
 	if w.tally.objects == 0 {
-		w.entry = nil
+		w.entry, w.deleted = nil, true
 		w.endUnreplaced(c.now())
 		if e.workloads--; e.workloads == 0 {
 			c.entries.Remove(w.key)

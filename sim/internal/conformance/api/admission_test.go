@@ -90,7 +90,23 @@ func init() {
 	}
 	behaviours["invalid objects"] = func(s *session) {
 		deployment := func(layer string) client.Object { return object[appsv1.Deployment](s, "a", workloadSpec, layer) }
+		job := func(layer string) client.Object { return object[batchv1.Job](s, "a", jobSpec, layer) }
+		hpa := func(layer string) client.Object {
+			return object[autoscalingv2.HorizontalPodAutoscaler](s, "a", `{spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: a}}}`, layer)
+		}
 		for problem, obj := range map[string]client.Object{
+			"spec.minReadySeconds":  deployment(`{spec: {minReadySeconds: -1}}`),
+			"than minReadySeconds":  deployment(`{spec: {minReadySeconds: 600}}`),
+			"revisionHistoryLimit":  deployment(`{spec: {revisionHistoryLimit: -1}}`),
+			"spec.backoffLimit":     job(`{spec: {backoffLimit: -1}}`),
+			"ttlSecondsAfter":       job(`{spec: {ttlSecondsAfterFinished: -1}}`),
+			"spec.activeDeadline":   job(`{spec: {activeDeadlineSeconds: -1}}`),
+			"activeDeadlineSeconds": s.pod("a", `{spec: {activeDeadlineSeconds: 0}}`),
+			"spec.minReplicas":      hpa(`{spec: {minReplicas: -1}}`),
+			"averageUtilization":    hpa(`{spec: {metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 0}}}]}}`),
+			"averageValue":          hpa(`{spec: {metrics: [{type: Resource, resource: {name: cpu, target: {type: AverageValue, averageValue: "0"}}}]}}`),
+			"stabilizationWindow":   hpa(`{spec: {behavior: {scaleUp: {stabilizationWindowSeconds: -1}}}}`),
+			"periodSeconds":         hpa(`{spec: {behavior: {scaleUp: {policies: [{type: Pods, value: 1, periodSeconds: 0}]}}}}`),
 			"metadata.name":         s.pod("Not_Valid"),
 			"metadata.labels":       s.pod("a", `{metadata: {labels: {a: "no spaces"}}}`),
 			"ownerReferences":       s.pod("a", `{metadata: {ownerReferences: [{apiVersion: v1, kind: Pod, name: b}]}}`),
@@ -103,9 +119,9 @@ func init() {
 			"does not match":        deployment(`{spec: {selector: {matchLabels: {app: other}}}}`),
 			"spec.replicas":         deployment(`{spec: {replicas: -1}}`),
 			"`maxSurge` is 0":       deployment(`{spec: {strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 0%}}}}`),
-			"restartPolicy":         object[batchv1.Job](s, "a", jobSpec, `{spec: {template: {spec: {restartPolicy: Always}}}}`),
+			"restartPolicy":         job(`{spec: {template: {spec: {restartPolicy: Always}}}}`),
 			"cannot be both set":    object[policyv1.PodDisruptionBudget](s, "a", `{spec: {minAvailable: 1, maxUnavailable: 1}}`),
-			"spec.maxReplicas":      object[autoscalingv2.HorizontalPodAutoscaler](s, "a", `{spec: {minReplicas: 3, maxReplicas: 2}}`),
+			"spec.maxReplicas":      hpa(`{spec: {minReplicas: 3}}`),
 			"taints[0].effect":      object[corev1.Node](s, "a", `{spec: {taints: [{key: a}]}}`),
 			"nvidia.com/gpu limit":  s.pod("a", withResources(`{limits: {nvidia.com/gpu: "2"}, requests: {nvidia.com/gpu: "1"}}`)),
 			"name or generateName":  s.pod(""),

@@ -63,6 +63,7 @@ func (b ByNode[T]) All() iter.Seq2[string, T] {
 // changesFrom calls changed, perhaps twice, for each node whose entry may differ
 // from an earlier one. The last call has its value, which may be none.
 func (b ByNode[T]) changesFrom(earlier ByNode[T], changed func(node string, value T)) {
+	const block = 32
 	sameNames := unchanged.List(b.names, earlier.names)
 	if sameNames && unchanged.List(b.values, earlier.values) {
 		return
@@ -75,8 +76,11 @@ func (b ByNode[T]) changesFrom(earlier ByNode[T], changed func(node string, valu
 			changed(earlier.names[seat], none)
 		}
 	}
-	for seat, value := range b.values {
-		if (moved(seat) || value != earlier.values[seat]) && b.names[seat] != "" {
+	for seat := 0; seat < len(b.values); seat++ {
+		// Whole blocks are compared in one instruction or two.
+		if sameNames && seat%block == 0 && seat+block <= len(b.values) && [block]T(b.values[seat:]) == [block]T(earlier.values[seat:]) {
+			seat += block - 1
+		} else if value := b.values[seat]; (moved(seat) || value != earlier.values[seat]) && b.names[seat] != "" {
 			changed(b.names[seat], value)
 		}
 	}

@@ -65,13 +65,34 @@ func (a *Arena) Raise(base Levels, more ...Level) Levels {
 	raised := a.NewLevels()
 	for _, level := range base {
 		for _, step := range more {
-			if step.Value != 0 && level.Nodes.Meets(step.Nodes) {
+			switch {
+			case step.Value == 0 || !level.Nodes.Meets(step.Nodes):
+			case level.Nodes.Within(step.Nodes):
+				raised, level.Nodes = raised.With(level.Value+step.Value, level.Nodes), nil
+			default:
 				raised = raised.With(level.Value+step.Value, a.Extract(level.Nodes, step.Nodes))
 			}
 		}
 		raised = raised.With(level.Value, level.Nodes)
 	}
 	return raised
+}
+
+// Sum is Raise for levels of some of base's nodes, and uses up both.
+func (a *Arena) Sum(base, more Levels) Levels {
+	if len(more) == 0 {
+		return base
+	}
+	if len(base) != 1 {
+		return a.Raise(base, more...)
+	}
+	// The sets of more serve as they are.
+	rest := base[0]
+	for i := range more {
+		rest.Nodes.Drop(more[i].Nodes)
+		more[i].Value += rest.Value
+	}
+	return more.With(rest.Value, rest.Nodes)
 }
 
 // Split divides nodes by their number in a column. It uses up the set.

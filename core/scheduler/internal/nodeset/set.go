@@ -75,10 +75,17 @@ func (s Set) All() iter.Seq[int] {
 	}
 }
 
+// common cuts two sets to one length, which frees a loop over them of bounds checks.
+func common(a, b Set) (Set, Set) {
+	n := min(len(a), len(b))
+	return a[:n], b[:n]
+}
+
 // Meets tells whether the two sets have a slot in common.
 func (s Set) Meets(other Set) bool {
-	for i := range min(len(s), len(other)) {
-		if s[i]&other[i] != 0 {
+	s, other = common(s, other)
+	for i, word := range s {
+		if word&other[i] != 0 {
 			return true
 		}
 	}
@@ -87,29 +94,30 @@ func (s Set) Meets(other Set) bool {
 
 // Within tells whether other has all of s.
 func (s Set) Within(other Set) bool {
-	n := min(len(s), len(other))
-	for i := range n {
-		if s[i]&^other[i] != 0 {
+	head, other := common(s, other)
+	for i, word := range head {
+		if word&^other[i] != 0 {
 			return false
 		}
 	}
-	return s[n:].Empty()
+	return s[len(head):].Empty()
 }
 
 // Keep narrows s to the slots that other has too, and returns s.
 func (s Set) Keep(other Set) Set {
-	n := min(len(s), len(other))
-	for i := range n {
-		s[i] &= other[i]
+	head, other := common(s, other)
+	for i := range head {
+		head[i] &= other[i]
 	}
-	clear(s[n:])
+	clear(s[len(head):])
 	return s
 }
 
 // Drop takes the slots of other out of s, and returns s.
 func (s Set) Drop(other Set) Set {
-	for i := range min(len(s), len(other)) {
-		s[i] &^= other[i]
+	head, other := common(s, other)
+	for i := range head {
+		head[i] &^= other[i]
 	}
 	return s
 }

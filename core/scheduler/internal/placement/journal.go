@@ -34,8 +34,11 @@ func (c *Cluster) claimStale(f *freshness, wanted nodeset.Set) nodeset.Set {
 		}
 	}
 	f.position = j.start + len(j.slots)
-	stale := c.arena.Copy(wanted).Drop(f.nodes)
+	stale := c.arena.Copy(wanted)
 	f.nodes.Grow(len(stale))
-	f.nodes.Join(stale)
+	fresh := f.nodes[:len(stale)]
+	for w, word := range stale {
+		stale[w], fresh[w] = word&^fresh[w], word|fresh[w]
+	}
 	return stale
 }

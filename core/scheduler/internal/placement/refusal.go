@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
+	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
@@ -95,27 +95,21 @@ func (a *Attempt) leastShort(nodes nodeset.Set, most int) []*Node {
 	}
 	best := make([]ranked, 0, most+1)
 	needs := a.pod.template.shape.needs
-	// A node that lacks more than this of any need is no better than those found.
-	bearable := slices.Repeat([]int64{math.MaxInt64}, len(needs))
-candidates:
-	for slot := range nodes.All() {
-		each := ranked{slot: slot}
-		for i := range needs {
-			if needs[i].missing(slot) > bearable[i] {
-				continue candidates
+	for w, word := range nodes {
+		// A node that lacks more of any need than the worst one found is no better.
+		for i := 0; len(best) == most && i < len(needs); i++ {
+			if needs[i].resource != a.resources.pods {
+				word &^= needs[i].lacking(w, word, int64(best[most-1].shortfall*float64(needs[i].value))+1)
 			}
 		}
-		for i := range needs {
-			each.shortfall = max(each.shortfall, float64(needs[i].missing(slot))/float64(needs[i].value))
-		}
-		if len(best) == most && order(each, best[most-1]) > 0 {
-			continue
-		}
-		at, _ := slices.BinarySearchFunc(best, each, order)
-		if best = slices.Insert(best, at, each); len(best) >= most {
-			best = best[:most]
+		for ; word != 0; word &= word - 1 {
+			each := ranked{slot: w<<6 | bits.TrailingZeros64(word)}
 			for i := range needs {
-				bearable[i] = int64(best[most-1].shortfall*float64(needs[i].value)) + 1
+				each.shortfall = max(each.shortfall, float64(needs[i].missing(each.slot))/float64(needs[i].value))
+			}
+			if len(best) < most || order(each, best[most-1]) < 0 {
+				at, _ := slices.BinarySearchFunc(best, each, order)
+				best = slices.Insert(best, at, each)[:min(most, len(best)+1)]
 			}
 		}
 	}

@@ -18,9 +18,9 @@ var levelScorers = [...]struct {
 	plugin profile.Plugin
 	score  func(*Attempt, nodeset.Set) nodeset.Levels
 }{
+	{profile.PodTopologySpread, (*Attempt).scoreSpread}, // first, as it tends to have the most levels
 	{profile.TaintToleration, (*Attempt).scoreTaints},
 	{profile.NodeAffinity, (*Attempt).scoreNodeAffinity},
-	{profile.PodTopologySpread, (*Attempt).scoreSpread},
 	{profile.InterPodAffinity, (*Attempt).scoreAffinity},
 	{profile.ImageLocality, (*Attempt).scoreImages},
 }
@@ -64,9 +64,7 @@ func (a *Attempt) best(feasible nodeset.Set) (nodeset.Set, int64) {
 	}
 	levels := a.arena.Flat(feasible)
 	for _, scorer := range levelScorers {
-		if scores := a.weighted(scorer.plugin, scorer.score, feasible); len(scores) > 0 {
-			levels = a.arena.Raise(levels, scores...)
-		}
+		levels = a.arena.Sum(levels, a.weighted(scorer.plugin, scorer.score, feasible))
 	}
 	slices.SortFunc(levels, func(x, y nodeset.Level) int { return cmp.Compare(y.Value, x.Value) })
 

@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"math/bits"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -104,19 +105,31 @@ func (a amount) with(slot int) int64 { return a.requested[slot] + a.value }
 // missing is by how much a node falls short of the amount, or else 0 or less.
 func (a amount) missing(slot int) int64 { return a.with(slot) - a.allocatable[slot] }
 
+// lacking narrows word w of a set to the nodes that are missing more than so much.
+func (a amount) lacking(w int, word uint64, tolerated int64) (short uint64) {
+	requested, allocatable, most := a.requested[w<<6:], a.allocatable[w<<6:], tolerated-a.value
+	for ; word != 0; word &= word - 1 {
+		if bit := bits.TrailingZeros64(word); requested[bit]-allocatable[bit] > most {
+			short |= word & -word
+		}
+	}
+	return short
+}
+
 // filterResources gives a node one reason for each resource that it lacks.
 func (a *Attempt) filterResources(s *sieve) {
 	shape := a.pod.template.shape
 	stale, candidates := a.claimStale(&shape.checked, s.open), a.arena.Copy(s.open)
 	for i := range shape.needs {
-		n := &shape.needs[i]
-		n.short.Grow(len(stale))
-		short := n.short.Drop(stale)
-		for slot := range stale.All() {
-			if n.missing(slot) > 0 {
-				short[slot>>6] |= 1 << (slot & 63)
-			}
+		shape.needs[i].short.Grow(len(stale))
+	}
+	for w, word := range stale {
+		for i := 0; word != 0 && i < len(shape.needs); i++ {
+			n := &shape.needs[i]
+			n.short[w] = n.short[w]&^word | n.lacking(w, word, 0)
 		}
-		s.refuseAmong(candidates, short, stageResources, n.shortage)
+	}
+	for i := range shape.needs {
+		s.refuseAmong(candidates, shape.needs[i].short, stageResources, shape.needs[i].shortage)
 	}
 }

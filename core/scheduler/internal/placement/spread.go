@@ -149,7 +149,7 @@ func (a *Attempt) scoreSpread(nodes nodeset.Set) nodeset.Levels {
 		counts, domains := a.softCounts(each, labelled, nodes)
 		weight := math.Log(float64(domains + 2))
 		// The conversion keeps the product from being fused with the sum, which rounds differently.
-		levels = a.arena.Raise(levels, counts.Map(func(count float64) float64 { return float64(count*weight) + float64(each.maxSkew-1) })...)
+		levels = a.arena.Sum(levels, counts.Map(func(count float64) float64 { return float64(count*weight) + float64(each.maxSkew-1) }))
 	}
 	levels = levels.Map(math.Round)
 	lowest, highest := levels.Range()

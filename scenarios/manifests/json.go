@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -198,9 +199,13 @@ func (h *header) see(quotedName, value []byte) {
 	}
 }
 
+var peekers = sync.Pool{New: func() any { return &jsontext.Decoder{} }}
+
 // peek reads no more of valid JSON than it takes to find the header.
 func peek(text []byte) (h header) {
-	tokens := jsontext.NewDecoder(bytes.NewBuffer(text), asKubernetes)
+	tokens, _ := peekers.Get().(*jsontext.Decoder)
+	defer peekers.Put(tokens)
+	tokens.Reset(bytes.NewBuffer(text), asKubernetes)
 	if open, _ := tokens.ReadToken(); open.Kind() != '{' {
 		return h
 	}

@@ -23,7 +23,6 @@ type journal struct {
 	cluster      *world.Cluster
 	problems     map[problemKey]*problem
 	ordered      []*problem
-	quotas       map[string]bool // those warned of
 	longestRound time.Duration
 }
 
@@ -40,7 +39,7 @@ type problem struct {
 }
 
 func newJournal(c *world.Cluster) *journal {
-	j := &journal{cluster: c, problems: map[problemKey]*problem{}, quotas: map[string]bool{}}
+	j := &journal{cluster: c, problems: map[problemKey]*problem{}}
 	c.Figures.At("multicluster", "maxRoundSeconds").Maximum(func() (float64, error) { return j.longestRound.Seconds(), nil })
 	return j
 }
@@ -92,11 +91,7 @@ func (j *journal) warn(p problemKey, err error) {
 	case multicluster.NoProperties:
 		j.cluster.Warn("%v", err)
 	case multicluster.QuotaExceeded:
-		// A namespace's quota stops hundreds of services at once. The report's table lists them.
-		if !j.quotas[err.Error()] {
-			j.quotas[err.Error()] = true
-			j.cluster.Warn("service %s is not exported in full, nor is any other that is over this Cloud Map quota: %v", p.service, err)
-		}
+		j.cluster.Warn("service %s is not exported in full, because it is over a Cloud Map quota: %v", p.service, err)
 	default:
 		j.cluster.Warn("service %s: %v", p.service, err)
 	}

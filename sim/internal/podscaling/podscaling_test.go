@@ -2,6 +2,7 @@ package podscaling_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -73,4 +74,15 @@ func TestWhatCannotWorkIsSaid(t *testing.T) {
 	r := runtest.Run(t, scaled("{0s: 9}", ""), "workloads=[{name: web}]")
 	assert.Empty(t, changes(r))
 	assert.Contains(t, r.Warnings(), "has no cpu request")
+}
+
+func TestTenOfManyLikeWarningsAreShown(t *testing.T) {
+	var objects []string
+	for i := range 13 {
+		objects = append(objects, fmt.Sprintf(`{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: h%d},
+			spec: {maxReplicas: 3, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: missing%[1]d}}}`, i))
+	}
+	r := runtest.Run(t, "{duration: 1m, objects: ["+strings.ReplaceAll(strings.Join(objects, ","), "\t", " ")+"]}")
+	assert.Equal(t, 10, strings.Count(r.Warnings(), "could not work"))
+	assert.Contains(t, r.Report.Warnings, "and 3 more like that")
 }

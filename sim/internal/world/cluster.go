@@ -81,9 +81,9 @@ func (c *Cluster) Record(entry record.Entry) {
 	c.World.Record(entry)
 }
 
-// Warn adds a warning about this cluster to the report.
+// Warn adds a warning about this cluster to the report. Of many with one format, the first few are shown.
 func (c *Cluster) Warn(format string, args ...any) {
-	c.World.Warn("%s", c.qualified(fmt.Sprintf(format, args...)))
+	c.World.warn(format, c.qualified(fmt.Sprintf(format, args...)))
 }
 
 // Plot is World.Plot for a line of this cluster.

@@ -11,7 +11,8 @@ import (
 
 // notes collects what the report says beside its figures.
 type notes struct {
-	warnings         []string
+	warnings         []*likeWarnings
+	alike            map[string]*likeWarnings // by kind
 	warned           map[string]bool
 	ignored, assumed tally
 	sections         []func() record.Section
@@ -19,19 +20,54 @@ type notes struct {
 
 const (
 	mostWarnings = 200
+	// mostAlike keeps a warning about each of many subjects from burying the others.
+	mostAlike    = 10
 	mostExamples = 3
 )
 
 // Warn adds a warning to the report, once however often it is given.
 func (n *notes) Warn(format string, args ...any) {
 	warning := fmt.Sprintf(format, args...)
+	n.warn(warning, warning)
+}
+
+// likeWarnings are those of one kind.
+type likeWarnings struct {
+	shown []string
+	more  int
+}
+
+func (n *notes) warn(kind, warning string) {
 	if n.warned == nil {
-		n.warned = map[string]bool{}
+		n.warned, n.alike = map[string]bool{}, map[string]*likeWarnings{}
 	}
-	if !n.warned[warning] {
-		n.warned[warning] = true
-		n.warnings = append(n.warnings, warning)
+	if n.warned[warning] {
+		return
 	}
+	n.warned[warning] = true
+	like := n.alike[kind]
+	if like == nil {
+		like = &likeWarnings{}
+		n.warnings, n.alike[kind] = append(n.warnings, like), like
+	}
+	if len(like.shown) < mostAlike {
+		like.shown = append(like.shown, warning)
+	} else {
+		like.more++
+	}
+}
+
+func (n *notes) listWarnings() []string {
+	listed := []string{}
+	for _, like := range n.warnings {
+		if listed = append(listed, like.shown...); like.more > 0 {
+			listed = append(listed, fmt.Sprintf("and %d more like that", like.more))
+		}
+	}
+	if extra := len(listed) - mostWarnings; extra > 0 {
+		return append(listed[:mostWarnings], fmt.Sprintf("and %d more warnings", extra))
+	}
+	return listed
 }
 
 // Ignore counts one use of a kind or field that is not simulated.
@@ -54,10 +90,7 @@ func (n *notes) Annotate(report *record.Report) {
 			report.Sections = append(report.Sections, section)
 		}
 	}
-	report.Warnings = append([]string{}, n.warnings[:min(len(n.warnings), mostWarnings)]...)
-	if extra := len(n.warnings) - mostWarnings; extra > 0 {
-		report.Warnings = append(report.Warnings, fmt.Sprintf("and %d more warnings", extra))
-	}
+	report.Warnings = n.listWarnings()
 	report.Ignored, report.Assumed = n.ignored.sorted(), n.assumed.sorted()
 }
 

@@ -1,13 +1,10 @@
 package autoscaler
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -90,22 +87,6 @@ func (a *autoscaler) newWeighing() *weighing {
 	return w
 }
 
-// noteDeadlock numbers the present state of affairs if no group can grow, and else is 0.
-func (a *autoscaler) noteDeadlock(w *weighing) uint64 {
-	u, bars := &a.up, []string{strconv.FormatUint(a.up.models, 10)}
-	for _, g := range a.groups {
-		bar := a.barred(g, w)
-		if bar == "" {
-			return 0
-		}
-		bars = append(bars, bar)
-	}
-	if !slices.Equal(bars, u.bars) {
-		u.bars, u.deadlocks = bars, u.deadlocks+1
-	}
-	return u.deadlocks
-}
-
 // useExistingRoom drops the pods that fit on present and upcoming nodes.
 func (a *autoscaler) useExistingRoom(trial scheduler.Trial, w *weighing) {
 	if a.up.relied = false; len(w.classes) == 0 {
@@ -153,59 +134,6 @@ func (a *autoscaler) clusterRoom(g *group, w *weighing) (room int, limit string)
 		room, limit = most-w.nodes, "maxNodesTotal"
 	}
 	return room, limit
-}
-
-// tellOfUnhelped says, of each class that no option takes, what each group holds against it.
-func (a *autoscaler) tellOfUnhelped(w *weighing) {
-	helped := map[*class]bool{}
-	for _, o := range w.options {
-		for _, c := range o.classes {
-			helped[c] = true
-		}
-	}
-	for _, c := range w.classes {
-		if c.toldIn = w.deadlock; helped[c] {
-			c.told = verdict{}
-		} else if why := a.whyUnhelped(c, w); why != c.told {
-			c.told, c.toldOf = why, c.pods[0].UID
-			a.Observer.Decided(Decision{Kind: NoScaleUp, Pod: client.ObjectKeyFromObject(c.pods[0]), Reason: why.reason, Message: why.message})
-		}
-	}
-}
-
-func (a *autoscaler) whyUnhelped(c *class, w *weighing) verdict {
-	groups, reason := c.groups, "NoGroupFits"
-	if len(groups) == 0 {
-		groups = a.groups
-	}
-	var order []string
-	byObstacle := map[string][]*group{}
-	for _, g := range groups {
-		obstacle := a.up.estimates[g].misfits[c]
-		if obstacle == "" && g.template.model != nil {
-			obstacle = refusal(c.pods[0], g.template.node)
-		}
-		if obstacle == "" {
-			obstacle, reason = cmp.Or(a.barred(g, w), "the pod would fit on none of its new nodes"), "GroupsUnavailable"
-		}
-		if byObstacle[obstacle] == nil {
-			order = append(order, obstacle)
-		}
-		byObstacle[obstacle] = append(byObstacle[obstacle], g)
-	}
-	const mostListed = 4
-	var parts []string
-	for _, obstacle := range order[:min(len(order), mostListed)] {
-		parts = append(parts, listGroups(byObstacle[obstacle])+": "+obstacle)
-	}
-	return verdict{reason, strings.Join(parts, "; ")}
-}
-
-func listGroups(groups []*group) string {
-	if len(groups) == 1 {
-		return groups[0].Ref.String()
-	}
-	return fmt.Sprintf("%v and %d more", groups[0].Ref, len(groups)-1)
 }
 
 func (a *autoscaler) carryOut(ctx context.Context, w *weighing, best *option, why verdict) outcome {

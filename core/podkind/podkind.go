@@ -87,6 +87,7 @@ func Key(pod *corev1.Pod) types.NamespacedName {
 func SameButForStatus(a, b *corev1.Pod) bool {
 	return unchanged.List(a.OwnerReferences, b.OwnerReferences) &&
 		unchanged.List(a.Spec.Containers, b.Spec.Containers) && unchanged.List(a.Spec.Tolerations, b.Spec.Tolerations) &&
+		a.Spec.Affinity == b.Spec.Affinity && unchanged.Labels(a.Spec.NodeSelector, b.Spec.NodeSelector) &&
 		unchanged.Labels(a.Labels, b.Labels) && unchanged.Labels(a.Annotations, b.Annotations)
 }
 

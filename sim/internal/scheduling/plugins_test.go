@@ -169,3 +169,15 @@ func TestATrialChangesNodesAndPodsAndRollsBack(t *testing.T) {
 		assert.Equal(t, 5, copies(trial))
 	}))
 }
+
+func TestALabelFirstReadInATrialCoversTheNodesThatItRemoved(t *testing.T) {
+	r, _ := newRig(t)
+	pinned := schedtest.NewPod("pinned", "1")
+	pinned.Spec.NodeSelector = map[string]string{corev1.LabelHostname: "b"}
+	require.NoError(t, r.Scheduler.Try(t.Context(), func(trial scheduler.Trial) {
+		trial.RemoveNode("b")
+		assert.Empty(t, trial.Place(pinned, nil))
+	}))
+	r.Add(t, pinned)
+	assert.Equal(t, "b", nodeOf(r, "pinned"))
+}

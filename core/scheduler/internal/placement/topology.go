@@ -32,8 +32,10 @@ func (c *Cluster) topology(key string) *topology {
 	if t == nil {
 		t = &topology{key: key, byValue: map[string]*domain{}}
 		c.topologies[key] = t
-		for slot := range c.present.All() {
-			t.index(c.nodes[slot], true)
+		for _, n := range c.nodes {
+			if n != nil && n.object != nil { // hidden ones too
+				t.index(n, true)
+			}
 		}
 	}
 	return t

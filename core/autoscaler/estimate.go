@@ -143,11 +143,14 @@ func pack(trial scheduler.Trial, g *group, e, earlier estimate) (*option, map[*c
 
 // misfit says why the first new node, while empty, would refuse a pod.
 func (p *packing) misfit(pod *corev1.Pod) string {
-	if p.find(pod, p.names) != "" {
+	alone := p.trial.Find(pod, scheduler.Only(p.names...))
+	if needsWholeCluster(pod) {
+		alone.Node = p.find(pod, p.names)
+	}
+	if alone.Node != "" {
 		return ""
 	}
-	reasons := strings.Join(p.trial.Find(pod, scheduler.Only(p.names...)).Reasons, ", ")
-	return "a new node would refuse the pod: " + cmp.Or(reasons, "a scheduler plugin rules it out")
+	return "a new node would refuse the pod: " + cmp.Or(strings.Join(alone.Reasons, ", "), "a scheduler plugin rules it out")
 }
 
 func (p *packing) addNode() {

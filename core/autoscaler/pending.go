@@ -31,9 +31,9 @@ type growth struct {
 	relied    bool
 	estimates map[*group]estimate
 
-	// bars say why no group could grow when that was last so, and deadlocks counts their changes.
-	bars      []string
-	deadlocks uint64
+	// bars say why each group could not grow at the last weighing, and barChanges counts their changes.
+	bars       []string
+	barChanges uint64
 
 	priorities []priorityRule
 	grewAt     time.Time
@@ -61,8 +61,9 @@ type class struct {
 	// told is what was last said of it, by way of the member toldOf.
 	told   verdict
 	toldOf types.UID
-	// toldIn is the deadlock, if any, in which it was last weighed and found no room.
-	toldIn uint64
+	// weighedAt is when it last found no room, with the bars that weighedAsOf counts.
+	weighedAt   time.Time
+	weighedAsOf uint64
 }
 
 // classKey relies on replicas sharing their containers. Where they do not, each pod is a class.
@@ -152,8 +153,7 @@ func newClass(pod *corev1.Pod, asked *requests.Cache) *class {
 }
 
 // pendingClasses fills in the pods that are past the delay, and lists their classes by
-// falling priority. held says that some pod is not. While no group can grow, weighing
-// only finds what to tell of a class, so one that has been told is passed over.
+// falling priority. held says that some pod is not, and passedOver that some class is hopeless.
 func (a *autoscaler) pendingClasses(w *weighing) (held, passedOver bool) {
 	type ranked struct {
 		*class
@@ -163,7 +163,7 @@ func (a *autoscaler) pendingClasses(w *weighing) (held, passedOver bool) {
 	var all []ranked
 	cutoff := a.Clock.Now().Add(-a.Config.NewPodScaleUpDelay.Std())
 	for _, c := range a.up.classes {
-		if w.deadlock != 0 && c.toldIn == w.deadlock && c.told.reason != "" {
+		if a.isHopeless(c, w) {
 			passedOver = true
 			continue
 		}

@@ -198,7 +198,7 @@ func (a *autoscaler) evict(ctx context.Context, pod *corev1.Pod) error {
 		ObjectMeta:    target,
 		DeleteOptions: &metav1.DeleteOptions{GracePeriodSeconds: &grace, Preconditions: metav1.NewUIDPreconditions(string(pod.UID))},
 	}
-	if err := a.Client.SubResource("eviction").Create(ctx, &corev1.Pod{ObjectMeta: target}, eviction); err != nil && !apierrors.IsNotFound(err) {
+	if err := a.Client.SubResource("eviction").Create(ctx, pod, eviction); err != nil && !apierrors.IsNotFound(err) {
 		return fmt.Errorf("pod %s/%s could not be evicted: %w", pod.Namespace, pod.Name, err)
 	}
 	return nil

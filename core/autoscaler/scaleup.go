@@ -29,16 +29,18 @@ type weighing struct {
 	classes []*class
 	options []*option
 	// nodes and capacity are the cluster's size with the upcoming nodes.
-	nodes    int
-	capacity load.Amounts
-	deadlock uint64
+	nodes     int
+	capacity  load.Amounts
+	allBarred bool
 }
+
+const hopelessPeriod = time.Minute
 
 // dueForWeighing is false while the last answer still stands. Pods that no group
 // could help are looked at again once a minute, if the rest of the cluster changes.
 func (a *autoscaler) dueForWeighing() bool {
 	u := &a.up
-	return len(u.classes) > 0 && (u.changed || u.weighedChanges != a.changes+a.daemonChanges && (u.relied || a.Clock.Now().Sub(u.weighedAt) >= time.Minute))
+	return len(u.classes) > 0 && (u.changed || u.weighedChanges != a.changes+a.daemonChanges && (u.relied || a.Clock.Now().Sub(u.weighedAt) >= hopelessPeriod))
 }
 
 func (a *autoscaler) scaleUp(ctx context.Context) outcome {
@@ -55,7 +57,9 @@ func (a *autoscaler) scaleUp(ctx context.Context) outcome {
 	}
 	w, early := a.newWeighing(), false
 	held, passedOver := a.pendingClasses(w)
-	a.up.changed, a.up.weighedAt, a.up.weighedChanges = held || !complete, a.Clock.Now(), a.changes+a.daemonChanges
+	if a.up.changed, a.up.weighedAt = held || !complete, a.Clock.Now(); !passedOver || w.allBarred {
+		a.up.weighedChanges = a.changes + a.daemonChanges
+	}
 	err := a.Trials.Try(ctx, func(trial scheduler.Trial) {
 		a.useExistingRoom(trial, w)
 		if early = len(w.classes) > 0 && !passedOver && allNew(w.classes, a.Clock.Now()); !early {
@@ -83,7 +87,7 @@ func (a *autoscaler) newWeighing() *weighing {
 			w.capacity.Add(g.template.capacity, int64(g.upcoming))
 		}
 	}
-	w.deadlock = a.noteDeadlock(w)
+	a.noteBars(w)
 	return w
 }
 

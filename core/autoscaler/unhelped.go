@@ -19,7 +19,7 @@ func (a *autoscaler) tellOfUnhelped(w *weighing) {
 		}
 	}
 	for _, c := range w.classes {
-		if c.toldIn = w.deadlock; helped[c] {
+		if c.weighedAt, c.weighedAsOf = a.Clock.Now(), a.up.barChanges; helped[c] {
 			c.told = verdict{}
 		} else if why := a.whyUnhelped(c, w); why != c.told {
 			c.told, c.toldOf = why, c.pods[0].UID
@@ -63,18 +63,19 @@ func listGroups(groups []*group) string {
 	return fmt.Sprintf("%v and %d more", groups[0].Ref, len(groups)-1)
 }
 
-// noteDeadlock numbers the present state of affairs if no group can grow, and else is 0.
-func (a *autoscaler) noteDeadlock(w *weighing) uint64 {
+// noteBars numbers the present reasons why groups cannot grow, and tells whether none can.
+func (a *autoscaler) noteBars(w *weighing) {
 	u, bars := &a.up, []string{strconv.FormatUint(a.up.models, 10)}
 	for _, g := range a.groups {
-		bar := a.barred(g, w)
-		if bar == "" {
-			return 0
-		}
-		bars = append(bars, bar)
+		bars = append(bars, a.barred(g, w))
 	}
 	if !slices.Equal(bars, u.bars) {
-		u.bars, u.deadlocks = bars, u.deadlocks+1
+		u.bars, u.barChanges = bars, u.barChanges+1
 	}
-	return u.deadlocks
+	w.allBarred = !slices.Contains(bars, "")
+}
+
+// isHopeless tells whether a class that nothing could help need not be weighed again yet.
+func (a *autoscaler) isHopeless(c *class, w *weighing) bool {
+	return c.told.reason != "" && c.weighedAsOf == a.up.barChanges && (w.allBarred || a.Clock.Now().Sub(c.weighedAt) < hopelessPeriod)
 }

@@ -200,7 +200,7 @@ func (r *relief) evict(ctx context.Context, c *candidate, resource load.Resource
 	}
 	name := metav1.ObjectMeta{Namespace: c.pod.Namespace, Name: c.pod.Name}
 	request := &policyv1.Eviction{ObjectMeta: name, DeleteOptions: metav1.NewPreconditionDeleteOptions(string(c.pod.UID))}
-	switch err := r.env.Client.SubResource("eviction").Create(ctx, &corev1.Pod{ObjectMeta: name}, request); {
+	switch err := r.env.Client.SubResource("eviction").Create(ctx, c.pod, request); {
 	case apierrors.IsTooManyRequests(err) && apierrors.HasStatusCause(err, policyv1.DisruptionBudgetCause):
 		r.refuse(Budget)
 		return

@@ -18,7 +18,8 @@ type trial struct {
 	undo      []func()
 	placed    map[types.NamespacedName]*placement.Pod
 	// made outlive a rollback, so that what was worked out for one serves the next.
-	made []*placement.Pod
+	made       []*placement.Pod
+	candidates placement.Nodes // of the latest attempt
 	// hidden are removed nodes that still have their pods, as most placements cannot tell.
 	hidden []*placement.Node
 }
@@ -121,7 +122,7 @@ func (t *trial) attempt(pod *placement.Pod, among func(Nodes)) *placement.Attemp
 	}
 	var candidates *placement.Nodes
 	if among != nil {
-		candidates = t.cluster.AllNodes()
+		candidates = t.cluster.AllNodes(&t.candidates)
 		among(nodes{candidates})
 	}
 	return t.scheduler.filter(t.ctx, pod, rules, ForTrial, candidates)

@@ -6,10 +6,7 @@ package metrics
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
-
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fleetsim/fleetsim/core/load"
 	"github.com/fleetsim/fleetsim/core/units"
@@ -51,6 +48,7 @@ type Backend struct {
 	settledAt  []time.Duration
 	allSettled time.Duration
 	answer     []load.PodSample
+	followed   bool // OnChange has been called
 }
 
 // New returns a back end with no nodes.
@@ -72,25 +70,6 @@ type Node struct {
 	pods []running
 	// served is the share of its pods' CPU demand that it can meet.
 	served units.Fraction
-}
-
-// Pod is the handle of a pod.
-type Pod struct {
-	Key  types.NamespacedName
-	node *Node
-	// slot is its place among its node's pods.
-	slot int
-	// frozen is the sample that stays while its node's does, if it had one then.
-	frozen *load.Amounts
-}
-
-// running is a pod that has samples. Pods that use the same share their meters.
-type running struct {
-	*Pod
-	// key is the address of its Key, as taking that would read the handle.
-	key    *types.NamespacedName
-	meters [load.Resources]*Meter
-	since  time.Duration
 }
 
 // Window implements load.Metrics.
@@ -134,6 +113,7 @@ func (b *Backend) SetUp(n *Node, up bool) {
 		n.meters, n.upSince = [load.Resources]Meter{}, b.kernel.Elapsed()
 	}
 	n.up = up
+	b.podsChanged(n)
 	b.touch(n)
 }
 
@@ -142,27 +122,11 @@ func (b *Backend) SetUsage(n *Node, usage load.Amounts, served units.Fraction) {
 	for r := range load.Resources {
 		b.Set(&n.meters[r], usage[r])
 	}
+	if n.served == units.Whole && served != units.Whole {
+		b.podsChanged(n)
+	}
 	n.served = served
 	b.touch(n)
-}
-
-// Start begins a pod's samples, or begins them anew from other meters.
-func (b *Backend) Start(p *Pod, n *Node, meters [load.Resources]*Meter) {
-	if p.node == nil {
-		p.node, p.slot, n.pods = n, len(n.pods), append(n.pods, running{Pod: p, key: &p.Key})
-	}
-	r := &p.node.pods[p.slot]
-	r.meters, r.since = meters, b.kernel.Elapsed()
-}
-
-// Stop ends a pod's samples.
-func (b *Backend) Stop(p *Pod) {
-	if n := p.node; n != nil {
-		last := len(n.pods) - 1
-		n.pods[p.slot] = n.pods[last]
-		n.pods[p.slot].slot = p.slot
-		n.pods, p.node, p.frozen = slices.Delete(n.pods, last, last+1), nil, nil
-	}
 }
 
 // Freeze keeps the latest samples of a node and its pods, until thaw is called.
@@ -179,6 +143,7 @@ func (b *Backend) Freeze(n *Node) (thaw func()) {
 		}
 	}
 	n.freezes++
+	b.podsChanged(n)
 	b.touch(n)
 	return func() {
 		n.freezes--
@@ -220,50 +185,4 @@ func (b *Backend) Nodes(_ context.Context, since time.Time, see func(string, loa
 		}
 	}
 	return b.kernel.Epoch().Add(at), nil
-}
-
-// Pods implements load.Metrics.
-func (b *Backend) Pods(_ context.Context, node string) ([]load.PodSample, error) {
-	n, at := b.byName[node], b.Latest()
-	if err := b.QueryPods(); err != nil || n == nil {
-		return nil, err
-	}
-	b.answer = b.answer[:0]
-	for i := range n.pods {
-		if usage, ok := b.usageOf(&n.pods[i], n, at); ok {
-			b.answer = append(b.answer, load.PodSample{Pod: n.pods[i].key, Usage: usage})
-		}
-	}
-	return b.answer, nil
-}
-
-// QueryPods is the outcome of one query for any number of PodUsage calls.
-func (b *Backend) QueryPods() error {
-	if b.faults.Check(QueryPods) != faults.Pass {
-		return errUnavailable
-	}
-	return nil
-}
-
-// PodUsage is a pod's latest sample. One that has started since has none, nor has nil.
-func (b *Backend) PodUsage(p *Pod) (usage load.Amounts, ok bool) {
-	if p == nil || p.node == nil {
-		return usage, false
-	}
-	return b.usageOf(&p.node.pods[p.slot], p.node, b.Latest())
-}
-
-func (b *Backend) usageOf(p *running, n *Node, at time.Duration) (load.Amounts, bool) {
-	switch {
-	case n.freezes > 0 && p.frozen != nil:
-		return *p.frozen, true
-	case n.freezes > 0 || !n.up || p.since > at:
-		return load.Amounts{}, false
-	}
-	from := max(at-b.window, p.since)
-	cpu := p.meters[load.CPU].sharedMean(from, at)
-	if n.served < units.Whole {
-		cpu = n.served.Of(cpu)
-	}
-	return load.Amounts{cpu, p.meters[load.Memory].sharedMean(from, at)}, true
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/fleetsim/fleetsim/core/podkind"
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
+	"github.com/fleetsim/fleetsim/fakes/kube/store"
 )
 
 // Evict deletes the pod that pod names, unless its disruption budget refuses with
@@ -78,9 +79,12 @@ func overBudget(retryAfterSeconds int, format string, args ...any) error {
 	return refusal
 }
 
+// BudgetsOf lists the disruption budgets that select a stored pod. The list is shared.
+func (s *Server) BudgetsOf(pod *corev1.Pod) []store.Key { return s.budgetSelectors.Matching(pod) }
+
 func (s *Server) budgetOf(pod *corev1.Pod) (*policyv1.PodDisruptionBudget, error) {
 	var found *policyv1.PodDisruptionBudget
-	for _, key := range s.budgetSelectors.Matching(pod) {
+	for _, key := range s.BudgetsOf(pod) {
 		if found != nil {
 			return nil, &apierrors.StatusError{ErrStatus: metav1.Status{
 				Status: metav1.StatusFailure, Code: http.StatusInternalServerError,

@@ -62,9 +62,9 @@ type controller struct {
 // autoscaler is the memory of one object.
 type autoscaler struct {
 	object *Object
-	// target is as it was when replicas, the pods that it selects, were listed.
+	// target is as it was at the last proposal, and replicas the pods that it selects.
 	target   target
-	replicas []replica
+	replicas *replicas
 	listed   bool
 	// proposal is what the metrics asked for at the time sampled.
 	proposal proposal
@@ -112,13 +112,21 @@ func (c *controller) seeObject(old, current store.Object) {
 }
 
 func (c *controller) seePod(old, current store.Object) {
-	relist := func(pod store.Object) {
-		for _, key := range c.selectors.Matching(pod) {
-			c.byKey[key].listed = false
+	pod, _ := current.(*corev1.Pod)
+	if old != nil && (pod == nil || !unchanged.Labels(old.GetLabels(), pod.Labels)) {
+		for _, key := range c.selectors.Matching(old) {
+			a := c.byKey[key]
+			a.replicas.drop(old.GetName())
+			a.sampled = -1
 		}
 	}
-	if relist(cmp.Or(current, old)); old != nil && current != nil && !unchanged.Labels(old.GetLabels(), current.GetLabels()) {
-		relist(old)
+	if pod == nil {
+		return
+	}
+	for _, key := range c.selectors.Matching(pod) {
+		a := c.byKey[key]
+		c.put(a.replicas, pod)
+		a.sampled = -1
 	}
 }
 

@@ -4,87 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"slices"
-	"time"
+	"reflect"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/fleetsim/fleetsim/core/load"
-	"github.com/fleetsim/fleetsim/core/podkind"
-	"github.com/fleetsim/fleetsim/fakes/kube/internal/selection"
-	"github.com/fleetsim/fleetsim/fakes/kube/store"
-	"github.com/fleetsim/fleetsim/fakes/metrics"
 )
-
-// replica is a pod that is neither failed nor being deleted.
-type replica struct {
-	sampled *metrics.Pod
-	// requests is negative for a resource that some container does not request.
-	requests load.Amounts
-	pending  bool
-	// warmAt is from when its CPU samples count, as time since time 0.
-	warmAt time.Duration
-}
-
-func (c *controller) list(a *autoscaler, found target) {
-	selector := selection.Parse(found.selector)
-	c.selectors.Set(store.KeyOf(a.object), selector)
-	a.replicas, a.listed, a.sampled = a.replicas[:0], true, -1
-	var template *corev1.Container
-	var requests load.Amounts
-	for _, pod := range selection.Select(c.pods, a.object.Namespace, selector) {
-		if pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodFailed || len(pod.Spec.Containers) == 0 {
-			continue
-		}
-		if first := &pod.Spec.Containers[0]; first != template {
-			template, requests = first, requestsOf(pod)
-		}
-		a.replicas = append(a.replicas, replica{c.Sampled(pod), requests, pod.Status.Phase == corev1.PodPending, c.warmAt(pod)})
-	}
-}
-
-func requestsOf(pod *corev1.Pod) load.Amounts {
-	sidecars := slices.DeleteFunc(slices.Clone(pod.Spec.InitContainers), func(c corev1.Container) bool { return c.RestartPolicy == nil })
-	var requests load.Amounts
-	for _, container := range slices.Concat(pod.Spec.Containers, sidecars) {
-		for r, amount := range load.AmountsOf(container.Resources.Requests) {
-			if _, stated := container.Resources.Requests[corev1.ResourceName(load.Resource(r).String())]; !stated || requests[r] < 0 {
-				requests[r] = -1
-			} else {
-				requests[r] += amount
-			}
-		}
-	}
-	if own := pod.Spec.Resources; own != nil {
-		for r, amount := range load.AmountsOf(own.Requests) {
-			requests[r] = cmp.Or(amount, requests[r])
-		}
-	}
-	return requests
-}
-
-// warmAt keeps a pod's start-up out of the CPU figure. In its first minutes a sample
-// counts only if its whole window lies after the pod became ready; later, unless the
-// pod has never been ready. Pods of time 0 have run for long.
-func (c *controller) warmAt(pod *corev1.Pod) time.Duration {
-	ready := podkind.Condition(pod, corev1.PodReady)
-	if ready == nil || pod.Status.StartTime == nil {
-		return math.MaxInt64
-	}
-	epoch := c.api.Store().Kernel().Epoch()
-	started, changed := pod.Status.StartTime.Sub(epoch), ready.LastTransitionTime.Sub(epoch)
-	switch {
-	case ready.Status != corev1.ConditionFalse && changed <= 0:
-		return 0
-	case ready.Status != corev1.ConditionFalse:
-		return min(changed+c.Metrics.Window(), started+cpuInitialization)
-	case changed < started+initialReadinessDelay:
-		return math.MaxInt64
-	}
-	return started + cpuInitialization
-}
 
 // goal is one metric of an autoscaler, and its latest reading.
 type goal struct {
@@ -159,8 +86,11 @@ func (p *proposal) statuses() (statuses []autoscalingv2.MetricStatus) {
 
 // propose reads the metrics, unless nothing that they depend on has changed.
 func (c *controller) propose(a *autoscaler, found target) {
-	if !a.listed || found.selector != a.target.selector || found.replicas != a.target.replicas {
+	if !a.listed || found.selector != a.target.selector && !reflect.DeepEqual(found.selector, a.target.selector) {
 		c.list(a, found)
+		a.sampled = -1
+	} else if found.replicas != a.target.replicas {
+		a.sampled = -1
 	}
 	a.target = found
 	if c.Metrics.QueryPods() != nil {
@@ -170,6 +100,7 @@ func (c *controller) propose(a *autoscaler, found target) {
 	if a.sampled >= 0 && !c.Metrics.ChangedSince(a.sampled-cpuInitialization) {
 		return
 	}
+	c.regroup(a.replicas)
 	p, failed := &a.proposal, false
 	*p, a.sampled = proposal{goals: p.goals[:0]}, c.Metrics.Latest()
 	for i := range a.object.Spec.Metrics {
@@ -204,12 +135,13 @@ func (g goal) of(t tally) int64 {
 }
 
 func (c *controller) count(a *autoscaler, g *goal) (ready, unready, missing tally, ok bool) {
-	for i := range a.replicas {
-		r := &a.replicas[i]
-		if g.utilization && r.requests[g.resource] < 0 {
-			c.observer.Stuck(a.object, "a container of its target has no "+g.resource.String()+" request")
-			return ready, unready, missing, false
-		}
+	unstated := false
+	for _, each := range a.replicas.cohorts {
+		unstated = unstated || each.requests[g.resource] < 0
+		ready = ready.plus(tally{each.pods, each.pods * c.Metrics.PlainUsage(each.meters)[g.resource], each.pods * each.requests[g.resource]})
+	}
+	for _, r := range a.replicas.odd {
+		unstated = unstated || r.requests[g.resource] < 0
 		one := tally{pods: 1, requests: r.requests[g.resource]}
 		switch usage, sampled := c.Metrics.PodUsage(r.sampled); {
 		case r.pending || sampled && g.resource == load.CPU && a.sampled < r.warmAt:
@@ -220,6 +152,10 @@ func (c *controller) count(a *autoscaler, g *goal) (ready, unready, missing tall
 			one.usage = usage[g.resource]
 			ready = ready.plus(one)
 		}
+	}
+	if g.utilization && unstated {
+		c.observer.Stuck(a.object, "a container of its target has no "+g.resource.String()+" request")
+		return ready, unready, missing, false
 	}
 	return ready, unready, missing, ready.pods > 0 && (!g.utilization || ready.requests > 0)
 }

@@ -11,7 +11,6 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/fleetsim/fleetsim/core/control"
 	"github.com/fleetsim/fleetsim/core/podkind"
@@ -143,7 +142,7 @@ func (d *drains) evict(ctx context.Context, job *drain) (failed bool) {
 			continue
 		}
 		target := metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}
-		err := evictions.Create(ctx, &corev1.Pod{ObjectMeta: target}, &policyv1.Eviction{ObjectMeta: target})
+		err := evictions.Create(ctx, pod, &policyv1.Eviction{ObjectMeta: target})
 		if err == nil {
 			job.evicted++
 			continue
@@ -171,10 +170,8 @@ func (d *drains) present(job *drain, pod *corev1.Pod) *corev1.Pod {
 // refuses, with a server error, to evict a pod that has two.
 func (d *drains) blame(job *drain, pod *corev1.Pod, err error) bool {
 	var names []string
-	for _, budget := range store.Typed[*policyv1.PodDisruptionBudget](d.budgets().ByNamespace().List(pod.Namespace)) {
-		if selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector); err == nil && selector.Matches(labels.Set(pod.Labels)) {
-			names = append(names, budget.Namespace+"/"+budget.Name)
-		}
+	for _, budget := range d.cluster.API.BudgetsOf(pod) {
+		names = append(names, budget.String())
 	}
 	if len(names) < 2 && !apierrors.HasStatusCause(err, policyv1.DisruptionBudgetCause) {
 		return false

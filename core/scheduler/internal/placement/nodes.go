@@ -14,8 +14,11 @@ type Nodes struct {
 	set     nodeset.Set
 }
 
-// AllNodes returns every node.
-func (c *Cluster) AllNodes() *Nodes { return c.nodesOf(c.present) }
+// AllNodes overwrites a set with every node, and returns it.
+func (c *Cluster) AllNodes(into *Nodes) *Nodes {
+	*into = Nodes{c, append(into.set[:0], c.present...)}
+	return into
+}
 
 func (c *Cluster) nodesOf(set nodeset.Set) *Nodes { return &Nodes{c, slices.Clone(set)} }
 
@@ -43,7 +46,18 @@ func (n *Nodes) Has(name string) bool {
 }
 
 // Keep drops all but the named nodes.
-func (n *Nodes) Keep(names ...string) { n.set.Keep(n.cluster.withNames(nil, names)) }
+func (n *Nodes) Keep(names ...string) {
+	kept := make([]int, 0, 8)
+	for _, name := range names {
+		if node := n.cluster.Node(name); node != nil && n.set.Has(node.slot) {
+			kept = append(kept, node.slot)
+		}
+	}
+	clear(n.set)
+	for _, slot := range kept {
+		n.set.Add(slot)
+	}
+}
 
 // Drop drops the named nodes.
 func (n *Nodes) Drop(names ...string) { n.set.Drop(n.cluster.withNames(nil, names)) }

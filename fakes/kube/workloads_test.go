@@ -64,6 +64,20 @@ func TestMinReadySecondsPacesARollout(t *testing.T) {
 }
 
 // The figures are those of the example in Kubernetes' documentation of Deployments.
+func TestAPodThatCrashesWhileALargeSetShrinksGoesNext(t *testing.T) {
+	r := newRig(t, 4)
+	web := create[appsv1.Deployment](r, workload("web", "replicas: 320"))
+	r.run(time.Hour)
+	change(r, web, func(d *appsv1.Deployment) { d.Spec.Replicas = new(int32(319)) })
+	r.run(time.Minute)
+	crashed := r.pods.List()[300]
+	r.Kubelet.OOMKill(crashed)
+	change(r, web, func(d *appsv1.Deployment) { d.Spec.Replicas = new(int32(318)) })
+	r.run(time.Minute)
+	assert.Nil(t, latest(r, crashed))
+	assert.Equal(t, 318, r.count(serving))
+}
+
 func TestStalledRolloutScalesInProportionAndTimesOut(t *testing.T) {
 	r := newRig(t, 1)
 	d := create[appsv1.Deployment](r, workload("web", "replicas: 10, strategy: {rollingUpdate: {maxSurge: 3, maxUnavailable: 2}}"))

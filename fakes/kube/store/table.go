@@ -1,5 +1,7 @@
 package store
 
+import "reflect"
+
 // Table is a Kind seen through its Go type.
 type Table[P Object] struct {
 	*Kind
@@ -11,11 +13,14 @@ func Of[T any, P interface {
 	*T
 	Object
 }](s *Store) Table[P] {
-	kind, err := s.KindOf(P(new(T)))
-	if err != nil {
-		panic(err)
+	gvk, known := s.byType[reflect.TypeFor[P]()]
+	if !known {
+		var err error
+		if gvk, err = s.GVK(P(new(T))); err != nil {
+			panic(err)
+		}
 	}
-	return Table[P]{Kind: kind, shallowCopy: func(obj P) P {
+	return Table[P]{Kind: s.Kind(gvk), shallowCopy: func(obj P) P {
 		copied := *obj
 		return &copied
 	}}

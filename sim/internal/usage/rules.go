@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	"github.com/fleetsim/fleetsim/core/load"
 	"github.com/fleetsim/fleetsim/core/podkind"
@@ -47,8 +48,26 @@ type rules struct {
 	forPods, forNodes []*rule
 	// A pod's rules are those of its workload, and those with a selector.
 	byWorkload map[census.WorkloadID][]*rule
-	bySelector []*rule
+	bySelector map[anchor][]*rule
 	anyShared  bool
+}
+
+// anchor is a label that a rule's pods must have, or with no key their namespace, if any.
+type anchor struct{ key, value string }
+
+// file puts a rule under the least crowded of its labels, so that a pod meets few rules.
+func (all *rules) file(r *rule) {
+	if all.bySelector == nil {
+		all.bySelector = map[anchor][]*rule{}
+	}
+	selector := ptr.Deref(r.Pods, scenarios.PodSelector{})
+	best := anchor{value: selector.Namespace}
+	for key, value := range selector.Labels {
+		if next := (anchor{key, value}); best.key == "" || len(all.bySelector[next]) < len(all.bySelector[best]) {
+			best = next
+		}
+	}
+	all.bySelector[best] = append(all.bySelector[best], r)
 }
 
 var measures = [load.Resources]table.Measure{table.Cores, table.Bytes}
@@ -102,10 +121,17 @@ func (l *Ledger) sourceFor(f *feed, subject string) *source {
 // rulesFor lists the rules that select a pod, the last first.
 func (l *Ledger) rulesFor(object *corev1.Pod, workload census.WorkloadID) []*rule {
 	found := slices.Clone(l.rules.byWorkload[workload])
-	for _, r := range l.rules.bySelector {
-		if r.Pods == nil || selects(r.Pods, object) {
-			found = append(found, r)
+	try := func(a anchor) {
+		for _, r := range l.rules.bySelector[a] {
+			if r.Pods == nil || selects(r.Pods, object) {
+				found = append(found, r)
+			}
 		}
+	}
+	try(anchor{})
+	try(anchor{value: object.Namespace})
+	for key, value := range object.Labels {
+		try(anchor{key, value})
 	}
 	slices.SortFunc(found, func(a, b *rule) int { return cmp.Compare(b.order, a.order) })
 	return found

@@ -92,7 +92,7 @@ func (s *System) addNodeRule(l *Ledger, r *rule) error {
 func (l *Ledger) addPodRule(r *rule, upcoming []census.WorkloadID) error {
 	l.rules.forPods, l.rules.anyShared = append(l.rules.forPods, r), l.rules.anyShared || r.Shared
 	if r.Workload == "" {
-		l.rules.bySelector = append(l.rules.bySelector, r)
+		l.rules.file(r)
 		return nil
 	}
 	ids := copiesOf(r.Workload, l.cluster.Spec.Workloads)

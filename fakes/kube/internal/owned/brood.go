@@ -23,7 +23,7 @@ type Brood struct {
 	minReady   time.Duration
 	unripe     []*member // ready, but not yet for minReady
 	relabelled []*corev1.Pod
-	ranking    []*corev1.Pod // the next to go
+	ranking    ranking
 }
 
 type member struct {
@@ -67,10 +67,10 @@ func (b *Brood) update(m *member, pod *corev1.Pod, settling bool) {
 		b.remove(m)
 		return
 	}
-	if podkind.Active(pod) {
-		b.ranking = nil
-	}
 	m.pod, m.ready = pod, podkind.Active(pod) && podkind.Ready(pod)
+	if !m.ready && podkind.Active(pod) {
+		b.ranking.seeUnready(pod, len(b.members))
+	}
 	m.available = m.ready && (m.available || b.minReady == 0 || settling)
 	if m.ready && !m.available && !m.waiting {
 		m.waiting = true

@@ -13,30 +13,67 @@ import (
 	"github.com/fleetsim/fleetsim/fakes/kube/internal/podstate"
 )
 
+// ranking is the pods of a large set that are next to go.
+type ranking struct {
+	pods []*corev1.Pod
+	at   time.Time
+	// unready are those that have been seen so since, which go before any that is ready.
+	unready []*corev1.Pod
+}
+
+func (r *ranking) seeUnready(pod *corev1.Pod, members int) {
+	if len(r.pods) == 0 || len(r.unready) > members {
+		*r = ranking{}
+	} else {
+		r.unready = append(r.unready, pod)
+	}
+}
+
 // Surplus picks the n active pods that are least worth keeping, in Kubernetes' order.
 // Unless nil, relatives lists the workload's pods, by which crowded nodes lose theirs first.
 //
 // A large set that shrinks a pod at a time, as in a rollout, is ranked once for
-// each sixteenth of it, as if those went in one batch. A change to a pod that
-// stays has it ranked again.
+// each sixteenth of it, as if those went in one batch.
 func (b *Brood) Surplus(n int, relatives func() []*corev1.Pod, now time.Time) []*corev1.Pod {
-	const large, batches = 200, 16
-	if len(b.ranking) < n || slices.ContainsFunc(b.ranking[:n], func(pod *corev1.Pod) bool { m := b.memberOf(pod); return m == nil || m.pod != pod }) {
-		crowding, ahead := map[string]int{}, 0
-		if relatives != nil {
-			for _, pod := range relatives() {
-				if podkind.Active(pod) {
-					crowding[pod.Spec.NodeName]++
-				}
+	const large, batches, longestKept = 200, 16, 5 * time.Minute
+	if n == 0 {
+		return nil
+	}
+	picked, r := []*corev1.Pod(nil), &b.ranking
+	if now.Sub(r.at) <= longestKept {
+		r.unready = leastWorth(slices.DeleteFunc(r.unready, b.isOutdated), len(r.unready), nil, now)
+		picked = b.take(&r.pods, b.take(&r.unready, nil, n), n)
+	}
+	if len(picked) == n {
+		return picked
+	}
+	crowding, ahead := map[string]int{}, 0
+	if relatives != nil {
+		for _, pod := range relatives() {
+			if podkind.Active(pod) {
+				crowding[pod.Spec.NodeName]++
 			}
 		}
-		if b.Active > large {
-			ahead = int(b.Active) / batches
-		}
-		b.ranking = leastWorth(b.Pods(), n+ahead, crowding, now)
 	}
-	picked := b.ranking[:min(n, len(b.ranking))]
-	b.ranking = b.ranking[len(picked):]
+	if b.Active > large {
+		ahead = int(b.Active) / batches
+	}
+	*r = ranking{pods: leastWorth(b.Pods(), n+ahead, crowding, now), at: now}
+	return b.take(&r.pods, nil, n)
+}
+
+func (b *Brood) isOutdated(pod *corev1.Pod) bool {
+	m := b.memberOf(pod)
+	return m == nil || m.pod != pod
+}
+
+// take moves pods from the head of a list until n are picked.
+func (b *Brood) take(from *[]*corev1.Pod, picked []*corev1.Pod, n int) []*corev1.Pod {
+	for ; len(picked) < n && len(*from) > 0; *from = (*from)[1:] {
+		if pod := (*from)[0]; !b.isOutdated(pod) {
+			picked = append(picked, pod)
+		}
+	}
 	return picked
 }
 

@@ -38,6 +38,9 @@ type plugin struct {
 
 	requests requests.Cache
 
+	// latest is read only when a pod comes, as most rounds pass without one.
+	latest, read *NodeScore
+
 	status Status
 	policy Policy
 	nodes  map[string]*standing
@@ -53,11 +56,15 @@ func Plugin(config Config, window time.Duration) scheduler.Factory {
 		return scheduler.Plugin{
 			Name: "NodeScore", Applies: p.applies, Score: p.score, Done: p.done,
 			Scale: scheduler.ByRange, Weight: int64(config.Weight), CacheKey: func(*corev1.Pod) string { return "" },
-		}, Follow(ctx, env.Watcher, p.see)
+		}, Follow(ctx, env.Watcher, func(object *NodeScore) { p.latest = object })
 	}
 }
 
 func (p *plugin) applies(*corev1.Pod) bool {
+	if p.read != p.latest {
+		p.read = p.latest
+		p.see(p.latest)
+	}
 	return !p.status.SchedulerNodeScore.IsZero() && p.clock.Now().Sub(p.status.UpdateTime.Time) <= p.config.MaxStatusAge.Std()
 }
 

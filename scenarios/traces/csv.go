@@ -134,6 +134,9 @@ func (r *tableReader) groupOf(row *table.Row) *group {
 			labels[r.table.Name(label)] = row.Text(label)
 		}
 		s := r.seriesFor(labels)
+		if len(r.labels) == 0 {
+			s.likelySamples = len(s.samples) + r.table.LikelyRows + r.table.LikelyRows/16
+		}
 		if g.series = append(g.series, s); len(s.samples) > 0 {
 			g.next = max(g.next, s.last()+table.Instant(r.spec.Step))
 		}

@@ -22,8 +22,10 @@ type sample struct {
 type series struct {
 	labels  map[string]string
 	samples []sample
-	most    float64
-	measure table.Measure
+	// likelySamples is 0 if the file does not tell.
+	likelySamples int
+	most          float64
+	measure       table.Measure
 	// unit and unitPos are the first unit that a cell had, and where.
 	unit    string
 	unitPos source.Pos
@@ -47,10 +49,16 @@ func (s *series) label(name string) (string, bool) {
 func (s *series) first() table.Instant { return s.samples[0].at }
 func (s *series) last() table.Instant  { return s.samples[len(s.samples)-1].at }
 
-// add appends a sample. Doubling copies a long series less than append would.
+// add appends a sample. It makes room in larger steps than append, to copy a long
+// series less, but not all at once, as a column may be mostly empty.
 func (s *series) add(at table.Instant, value float64) {
-	if len(s.samples) == cap(s.samples) {
-		s.samples = slices.Grow(s.samples, len(s.samples))
+	if n := len(s.samples); n == cap(s.samples) {
+		const step = 32
+		room := s.likelySamples
+		for room/step > n {
+			room /= step
+		}
+		s.samples = slices.Grow(s.samples, max(n, room-n))
 	}
 	s.samples = append(s.samples, sample{at, value})
 }

@@ -37,6 +37,8 @@ type Table struct {
 	dialect
 	layout
 	decimal byte // '.', ',' or 0 while the file has not shown which
+	// LikelyRows is how many rows there are, if all are as long as the first.
+	LikelyRows int
 }
 
 type dialect struct {
@@ -77,6 +79,9 @@ func Open(path string, format Format, mostRowBytes source.Bytes) (*Table, error)
 	t := &Table{path: path, format: format, mostRowBytes: mostRowBytes}
 	if err := t.survey(text); err != nil {
 		return nil, source.Pos{File: path}.Wrap(err)
+	}
+	if info, err := file.Stat(); err == nil {
+		t.LikelyRows = int(info.Size() * int64(bytes.Count(text, []byte("\n"))) / int64(len(text)))
 	}
 	return t, nil
 }

@@ -18,6 +18,8 @@ func Happening(e record.Entry) string {
 		words += " to " + e.Node
 	case e.Kind == record.PodUnschedulable:
 		words = subject + " Pending"
+	case e.Kind == record.PodBlocked:
+		words = subject + " cannot start on " + e.Node
 	case e.Kind == record.PodEvicted:
 		words += " from " + e.Node
 	case !strings.HasPrefix(subject, system+" "):

@@ -9,6 +9,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleetsim/fleetsim/fakes/kube/store"
 )
@@ -94,4 +95,48 @@ func TestEphemeralClaimLivesAsLongAsItsPod(t *testing.T) {
 	r.run(time.Minute)
 	claims, volumes = r.storage()
 	assert.Zero(t, claims+volumes)
+}
+
+// The times are those of "Forced storage detach on timeout" in Kubernetes' manual,
+// from the pod's deletion, and the 5 s that a pod takes to start.
+func TestDiskLeavesALostNode(t *testing.T) {
+	const driver = "pd.csi.storage.gke.io"
+	taint := func(r *rig) {
+		change(r, r.nodes.Get("", "a-0"), func(n *corev1.Node) {
+			n.Spec.Taints = append(n.Spec.Taints, corev1.Taint{Key: corev1.TaintNodeOutOfService, Effect: corev1.TaintEffectNoExecute})
+		})
+	}
+	for name, c := range map[string]struct {
+		provisioner  string
+		afterAMinute func(*rig)
+		want         time.Duration
+	}{
+		"by force":                  {driver, func(*rig) {}, 6 * time.Minute},
+		"though the node is gone":   {driver, func(r *rig) { r.delete(r.nodes.Get("", "a-0")) }, 6 * time.Minute},
+		"when it is out of service": {driver, taint, time.Minute},
+		"when it returns":           {driver, func(r *rig) { r.Kubelet.SetPower("a-0", true) }, time.Minute},
+		"as a file system":          {"filestore.csi.storage.gke.io", func(*rig) {}, 0},
+		"with no driver":            {"", func(*rig) {}, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, 1)
+			if c.provisioner != "" {
+				create[storagev1.StorageClass](r, `{metadata: {name: given, annotations: {storageclass.kubernetes.io/is-default-class: "true"}}, provisioner: `+c.provisioner+"}")
+			}
+			create[appsv1.StatefulSet](r, workload("db", "volumeClaimTemplates: [{metadata: {name: data}, spec: {"+disk+"}}]"))
+			r.run(0)
+			r.addNode("a", 1)
+			r.Kubelet.SetPower("a-0", false)
+			r.run(time.Minute)
+			require.NoError(t, r.API.Delete(r.pods.Get("default", "db-0"), metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}))
+			var waited time.Duration
+			for r.run(0); r.count(serving) == 0 && waited < time.Hour; waited += time.Second {
+				if waited == time.Minute {
+					c.afterAMinute(r)
+				}
+				r.run(time.Second)
+			}
+			assert.Equal(t, c.want+5*time.Second, waited)
+		})
+	}
 }

@@ -64,7 +64,7 @@ func chain(points []record.Entry) []string {
 func brief(e record.Entry) string {
 	words := reports.Happening(e)
 	switch e.Kind {
-	case record.PodUnschedulable:
+	case record.PodUnschedulable, record.PodBlocked:
 		reasons, _, _ := strings.Cut(e.Message, " preemption: ")
 		return words + ": " + reports.Printable(strings.TrimSuffix(reasons, "."))
 	case record.NodeTainted, record.NodeUntainted, record.WorkloadScaled:

@@ -41,6 +41,7 @@ const (
 	PodCreated        Kind = "pod.created"
 	PodBound          Kind = "pod.bound"
 	PodUnschedulable  Kind = "pod.unschedulable"
+	PodBlocked        Kind = "pod.blocked"
 	PodReady          Kind = "pod.ready"
 	PodStoppedServing Kind = "pod.stoppedServing"
 	PodEvicted        Kind = "pod.evicted"

@@ -23,6 +23,7 @@ type machine struct {
 	booted   bool // it has come on, and not yet said so
 	awaited  bool // pods named it before it had a Node
 	shutdown *kernel.Timer
+	stranded []*disk
 
 	allocatable corev1.ResourceList // of its latest Node
 	// misjudged says that a lagging scheduler may be wrong about its room: since time 0
@@ -65,6 +66,7 @@ func (k *Kubelet) switchPower(m *machine, on bool) (changed bool) {
 	m.shutdown.Stop()
 	if on {
 		k.nodeQueue.Add(m)
+		k.releaseStranded(m)
 	}
 	return true
 }
@@ -87,6 +89,7 @@ func (k *Kubelet) seeNode(old, node *corev1.Node) {
 			m.misjudged = true
 		}
 		m.allocatable = node.Status.Allocatable
+		k.releaseStranded(m)
 	}
 	if old != nil && node != nil {
 		return

@@ -82,6 +82,9 @@ events:
 	assert.Zero(t, stuck.Int("workloads", "default/wiki", "ready"))
 	assert.Contains(t, stuck.Section("evictions").Tables[0].Rows[0][6].String(), "claim data is still attached to node n-0")
 	assert.Equal(t, []string{"1 pod had a node but could not start."}, stuck.Section("pending").Findings)
+	blocked := stuck.OfKind(record.PodBlocked)
+	require.Len(t, blocked, 1)
+	assert.Contains(t, blocked[0].Message, "claim data is still attached to node n-0")
 
 	assert.Equal(t, 1, runtest.Run(t, scenario, "events.failure.failNodes.for=20m").Int("workloads", "default/wiki", "ready"))
 	assert.Equal(t, 1, runtest.Run(t, scenario, "objects.data.spec.accessModes=[ReadWriteMany]").Int("workloads", "default/wiki", "ready"))

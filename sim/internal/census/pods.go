@@ -155,6 +155,9 @@ func (c *Cluster) advance(p *podState, next stage) {
 		c.leaveNode(p)
 	}
 	if next == starting && obstacle(p.pod) != "" {
+		if _, known := c.blocked[p]; !known {
+			c.record(p, record.Entry{Kind: record.PodBlocked, Message: obstacle(p.pod)})
+		}
 		c.blocked[p] = struct{}{}
 	} else {
 		delete(c.blocked, p)

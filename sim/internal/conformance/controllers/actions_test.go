@@ -18,7 +18,8 @@ import (
 )
 
 var apiVersions = map[string]string{
-	"Namespace": "v1", "Node": "v1", "Service": "v1", "Job": "batch/v1", "PodDisruptionBudget": "policy/v1",
+	"Namespace": "v1", "Node": "v1", "Service": "v1", "Pod": "v1", "PersistentVolume": "v1", "PersistentVolumeClaim": "v1",
+	"Job": "batch/v1", "PodDisruptionBudget": "policy/v1",
 	"Deployment": "apps/v1", "StatefulSet": "apps/v1", "DaemonSet": "apps/v1",
 }
 
@@ -29,7 +30,7 @@ func (s *stage) object(id, body string) *unstructured.Unstructured {
 	kind, name, _ := strings.Cut(strings.ReplaceAll(id, "PLAY", s.name), "/")
 	obj.SetAPIVersion(apiVersions[kind])
 	obj.SetKind(kind)
-	if obj.SetName(name); kind != "Node" && kind != "Namespace" {
+	if obj.SetName(name); kind != "Node" && kind != "Namespace" && kind != "PersistentVolume" {
 		obj.SetNamespace(s.name)
 	}
 	return obj
@@ -56,7 +57,9 @@ func create(id, body string) func(*stage) {
 
 func addNode(i int) func(*stage) {
 	return create(fmt.Sprint("Node/PLAY-", i), fmt.Sprintf(`{
-		metadata: {labels: {topology.kubernetes.io/zone: PLAY, kubernetes.io/hostname: PLAY-%d}},
+		metadata: {
+			labels: {topology.kubernetes.io/zone: PLAY, kubernetes.io/hostname: PLAY-%d},
+			annotations: {volumes.kubernetes.io/controller-managed-attach-detach: "true"}},
 		status: {capacity: {cpu: "8", memory: 8Gi, pods: "50"}, conditions: [{type: Ready, status: "True"}]}}`, i))
 }
 

@@ -79,7 +79,8 @@ type milestone struct {
 	state string
 }
 
-func TestControllersAgreeWithKubernetes(t *testing.T) {
+// startReal returns a real cluster, and what cuts its nodes' power.
+func startReal(t *testing.T) (client.Client, func(node string, on bool)) {
 	cluster := realkube.ForTest(t, realkube.Options{
 		Scheduler: &realkube.Scheduler{},
 		ControllerManager: &realkube.ControllerManager{Flags: []string{
@@ -90,13 +91,18 @@ func TestControllersAgreeWithKubernetes(t *testing.T) {
 		StartTime: podStart, StopTime: podStop, Run: runAsAnnotated,
 		Probe: func(pod *corev1.Pod) bool { return pod.Annotations[kubelet.Ready] != "false" },
 	})
+	return cluster.Client, kubelets.SetPower
+}
+
+func TestControllersAgreeWithKubernetes(t *testing.T) {
+	api, setPower := startReal(t)
 	// The plays mostly wait, so more of them run at once than t.Parallel would allow.
 	var running sync.WaitGroup
 	for _, p := range plays {
 		running.Go(func() {
 			t.Run(p.name, func(t *testing.T) {
 				expected := simulate(t, p)
-				s := &stage{t: t, name: p.name, client: cluster.Client, setPower: kubelets.SetPower}
+				s := &stage{t: t, name: p.name, client: api, setPower: setPower}
 				s.build(p.nodes)
 				for i, step := range p.steps {
 					s.follow(step, expected[i])
@@ -120,21 +126,25 @@ func runAsAnnotated(ctx context.Context, pod *corev1.Pod) int32 {
 	return int32(code)
 }
 
-// simulate gives the milestones of each step.
-func simulate(t *testing.T, p play) (all [][]milestone) {
+func simulatedStage(t *testing.T, name string) (*stage, *kernel.Kernel) {
 	k, draws := kernel.New(scenarios.DefaultStart), draw.New(1)
 	config := scenarios.Default[kube.Config]()
 	config.PodStart, config.PodStop = draw.Fixed(podStart), draw.Fixed(podStop)
 	config.NodeMonitorGracePeriod, config.NodeMonitorPeriod = units.Duration(monitorGrace), units.Period(monitorPeriod)
 	cluster := kube.New(apiserver.New(store.New(k, draws, apiserver.NewScheme())), *config)
 	doors := clients.New(cluster.API, clients.Options{})
-	defer k.Start("scheduler", func(ctx context.Context) {
+	t.Cleanup(k.Start("scheduler", func(ctx context.Context) {
 		placer, err := scheduler.New(ctx, control.Env{Client: doors.Client(), Watcher: doors.Watcher(), Clock: k, Draws: draws}, scheduler.Options{Config: profile.Default()})
 		if assert.NoError(t, err) {
 			_ = placer.Run(ctx) // It ends only when it is stopped.
 		}
-	}).Stop()
-	s := &stage{t: t, name: p.name, client: doors.Client(), setPower: cluster.Kubelet.SetPower}
+	}).Stop)
+	return &stage{t: t, name: name, client: doors.Client(), setPower: cluster.Kubelet.SetPower}, k
+}
+
+// simulate gives the milestones of each step.
+func simulate(t *testing.T, p play) (all [][]milestone) {
+	s, k := simulatedStage(t, p.name)
 	s.build(p.nodes)
 	for _, step := range p.steps {
 		s.answers = nil

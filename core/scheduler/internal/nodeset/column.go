@@ -115,6 +115,34 @@ func (c *Column) KeepHighest(s Set) int64 {
 	return value
 }
 
+// KeepLowest narrows s to the slots with its lowest number, and returns that.
+func (c *Column) KeepLowest(s Set) int64 {
+	var value int64
+	for p := c.depth - 1; p >= 0; p-- {
+		if ones := c.plane(p); s.Within(ones) {
+			value |= 1 << p
+		} else {
+			s.Drop(ones)
+		}
+	}
+	return value
+}
+
+// AtLeast returns the slots whose number is least or more, which must be above 0.
+func (a *Arena) AtLeast(c *Column, least int64) Set {
+	// From the lowest bit up: a set bit of least must be matched, and a clear one may be beaten.
+	first := bits.TrailingZeros64(uint64(least))
+	enough := a.Copy(a.whole(c, first))
+	for p := first + 1; p < max(c.depth, bits.Len64(uint64(least))); p++ {
+		if ones := a.whole(c, p)[:len(enough)]; least>>p&1 == 1 {
+			enough.Keep(ones)
+		} else {
+			enough.Join(ones)
+		}
+	}
+	return enough
+}
+
 // Plus returns the slot-by-slot sum of two columns.
 func (a *Arena) Plus(x, y *Column) *Column {
 	sum := &Column{depth: max(x.depth, y.depth) + 1, words: a.words}

@@ -75,6 +75,14 @@ func (s Set) All() iter.Seq[int] {
 	}
 }
 
+// First is the lowest slot, or -1.
+func (s Set) First() int {
+	for slot := range s.All() {
+		return slot
+	}
+	return -1
+}
+
 // common cuts two sets to one length, which frees a loop over them of bounds checks.
 func common(a, b Set) (Set, Set) {
 	n := min(len(a), len(b))

@@ -56,19 +56,25 @@ func (a *Attempt) Choose() Choice {
 // best finds the nodes with the top total. A total is a node's own score plus its
 // level's, so levels are searched from the top until none below can catch up.
 func (a *Attempt) best(feasible nodeset.Set) (nodeset.Set, int64) {
-	own := a.resourceScores(feasible)
-	for _, e := range a.extensions {
-		if e.Score != nil {
-			own = a.arena.Plus(own, a.extensionScores(e, feasible))
-		}
-	}
-	levels := a.arena.Flat(feasible)
+	own, levels := a.resourceScores(feasible), a.arena.Flat(feasible)
 	for _, scorer := range levelScorers {
 		levels = a.arena.Sum(levels, a.weighted(scorer.plugin, scorer.score, feasible))
 	}
 	slices.SortFunc(levels, func(x, y nodeset.Level) int { return cmp.Compare(y.Value, x.Value) })
 
-	leaders := a.arena.Copy(feasible)
+	ratings, leaders := make([]*rating, 0, 4), a.arena.Copy(feasible)
+	for _, e := range a.extensions {
+		if e.Score != nil {
+			ratings = append(ratings, a.rate(e, feasible))
+		}
+	}
+	if len(ratings) > 0 {
+		a.keepContenders(leaders, own, levels, ratings)
+		levels = slices.DeleteFunc(levels, func(level nodeset.Level) bool { return level.Nodes.Keep(leaders).Empty() })
+	}
+	for _, r := range ratings {
+		own = a.arena.Plus(own, r.scores(&a.arena, leaders))
+	}
 	lead := own.KeepHighest(leaders)
 	best, top := nodeset.Set(nil), int64(-1)
 	for _, level := range levels {
@@ -88,6 +94,19 @@ func (a *Attempt) best(feasible nodeset.Set) (nodeset.Set, int64) {
 		}
 	}
 	return best, top
+}
+
+// keepContenders drops the nodes that one extension alone puts further behind than
+// all the scorers together put some other node.
+func (a *Attempt) keepContenders(nodes nodeset.Set, own *nodeset.Column, levels nodeset.Levels, ratings []*rating) {
+	other := ratings[0].leader
+	gap := own.KeepHighest(a.arena.Copy(nodes)) - own.Get(other) + int64(levels[0].Value-levels.At(other))
+	for _, r := range ratings {
+		gap += r.behind(other)
+	}
+	for _, r := range ratings {
+		r.keepWithin(&a.arena, nodes, gap)
+	}
 }
 
 func (a *Attempt) weighted(plugin profile.Plugin, score func(*Attempt, nodeset.Set) nodeset.Levels, nodes nodeset.Set) nodeset.Levels {
@@ -127,7 +146,7 @@ func (a *Attempt) Scores() map[string]map[string]int64 {
 	}
 	for _, e := range a.extensions {
 		if e.Score != nil {
-			add(e.Name, a.extensionScores(e, feasible).Get)
+			add(e.Name, a.rate(e, feasible).scores(&a.arena, feasible).Get)
 		}
 	}
 	return scores

@@ -151,6 +151,7 @@ func (q *queue) leaveClass(e *entry, placed bool) {
 		return
 	}
 	c := e.class
+	wasOldest := c.oldest() == e
 	c.members.Remove(e.member)
 	q.refused--
 	e.class = nil
@@ -164,6 +165,8 @@ func (q *queue) leaveClass(e *entry, placed bool) {
 		delete(q.shared, c.key)
 	case e.state != waiting: // it was the class's turn
 		q.promote(c)
+	case wasOldest && c.dependsOnOthers: // what counted its neighbours' moves may go with it
+		q.wake(c)
 	}
 }
 

@@ -146,6 +146,25 @@ func (c *churn) settle() {
 			}
 			c.Run(c.t, 11*time.Second)
 		}
+		if revision == c.Pods.Revision() {
+			c.deleteHalfBound()
+		}
+	}
+}
+
+// deleteHalfBound removes the pods that hold a node while they wait for a volume that
+// has been deleted. A new scheduler could not know of them.
+func (c *churn) deleteHalfBound() {
+	var stuck []*corev1.Pod
+	require.NoError(c.t, c.Scheduler.Try(c.t.Context(), func(trial scheduler.Trial) {
+		for _, pod := range c.Pods.List() {
+			if pod.Spec.NodeName == "" && len(pod.Spec.Volumes) > 0 && maps.Collect(trial.Placed(pod.Namespace, pod.Labels))[pod] != "" {
+				stuck = append(stuck, pod)
+			}
+		}
+	}))
+	for _, pod := range stuck {
+		require.NoError(c.t, c.Client.Delete(c.t.Context(), pod))
 	}
 }
 

@@ -3,6 +3,8 @@ package scheduling_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
@@ -87,6 +89,40 @@ func TestScoresAreScaledAndWeighted(t *testing.T) {
 	for node, want := range map[string][3]int64{"a": {0, 0, 0}, "b": {100, 200, 300}, "c": {50, 50, 120}} {
 		assert.Equal(t, want, [3]int64{scores[node]["Clamped"], scores[node]["ByHighest"], scores[node]["ByRange"]}, node)
 		assert.NotContains(t, scores[node], "Elsewhere")
+	}
+}
+
+// Choosing scales only the nodes that could win; Scores scales them all.
+func TestTheChoiceHasTheBestTotalOfSeveralPlugins(t *testing.T) {
+	random, plugins := rand.New(rand.NewPCG(1, 1)), []scheduler.Plugin{}
+	raw := [3]map[string]int64{{}, {}, {}}
+	for i, scale := range []scheduler.Scale{scheduler.ByRange, scheduler.ByHighest, scheduler.Clamped} {
+		plugins = append(plugins, scheduler.Plugin{
+			Name: fmt.Sprint("Plugin", i), Scale: scale, Weight: int64(3 - i),
+			Score: func(_ *corev1.Pod, node scheduler.Node) int64 { return raw[i][node.Name()] },
+		})
+	}
+	r, _ := newRig(t, plugins...)
+	names := []string{"a", "b"}
+	for i := range 70 {
+		names = append(names, fmt.Sprint("n", i))
+		r.Add(t, schedtest.NewNode(names[i+2], fmt.Sprint(2+i%9)))
+	}
+	pod := schedtest.NewPod("p", "1")
+	for range 200 {
+		for i := range raw {
+			spread := []int64{1, 5, 300, 1 << 40}[random.IntN(4)]
+			for _, name := range names {
+				raw[i][name] = random.Int64N(spread) - spread/4
+			}
+		}
+		scores, err := r.Scheduler.Scores(t.Context(), pod)
+		require.NoError(t, err)
+		var chosen string
+		require.NoError(t, r.Scheduler.Try(t.Context(), func(trial scheduler.Trial) { chosen = trial.Find(pod, nil).Node }))
+		for _, byPlugin := range scores {
+			require.GreaterOrEqual(t, schedtest.Total(scores[chosen]), schedtest.Total(byPlugin))
+		}
 	}
 }
 

@@ -169,3 +169,22 @@ func TestAPodWaitsForItsClaimAndStartsOverIfProvisioningFails(t *testing.T) {
 	r.Run(t, 0)
 	assert.Equal(t, second, nodeOf(r, "db"))
 }
+
+func TestAWaitingPodSeesItsNeighbourComeThoughItsElderHasGone(t *testing.T) {
+	r, _ := newRig(t)
+	labels := map[string]string{"app": "cache"}
+	for _, name := range []string{"elder", "younger"} {
+		pod := schedtest.NewPod(name, "1")
+		pod.Spec.Affinity = &corev1.Affinity{PodAffinity: &corev1.PodAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{
+			{LabelSelector: &metav1.LabelSelector{MatchLabels: labels}, TopologyKey: corev1.LabelHostname},
+			{LabelSelector: &metav1.LabelSelector{MatchLabels: labels}, TopologyKey: corev1.LabelHostname},
+		}}}
+		r.Add(t, pod)
+	}
+	require.NoError(t, r.Client.Delete(t.Context(), r.Pods.Get("default", "elder")))
+	cache := schedtest.NewPod("cache", "1")
+	cache.Labels, cache.Spec.NodeName = labels, "b"
+	r.Add(t, cache)
+	r.Run(t, 15*time.Second)
+	assert.Equal(t, "b", nodeOf(r, "younger"))
+}

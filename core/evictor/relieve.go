@@ -51,6 +51,10 @@ func (e *evictor) relieve(ctx context.Context, n *node) (why Reason, evicted boo
 	if r.isRelieved() {
 		return Relieved, false
 	}
+	if r.isStuck() {
+		n.State.retryAt = r.retryAt
+		return r.why, false
+	}
 	if err := r.findCandidates(ctx); err != nil {
 		return NoMetrics, false
 	}
@@ -75,6 +79,31 @@ func (r *relief) excess(resource load.Resource) int64 {
 }
 
 func (r *relief) isRelieved() bool { return r.excess(load.CPU) <= 0 && r.excess(load.Memory) <= 0 }
+
+// isStuck tells that no pod could go whatever it uses, which spares the query. That
+// is the usual state of a node in an overloaded fleet.
+func (r *relief) isStuck() bool {
+	why, retryAt := NothingMovable, r.retryAt
+	nowhere := r.config.CheckDestination && !r.hasRoom(&space{})
+	for i := range r.node.State.home.cards {
+		switch pod := &r.node.State.home.cards[i]; {
+		case pod.evicted != nil:
+		case pod.terminating: // its usage may be credited
+			return false
+		case pod.workload == nil:
+		case nowhere:
+			why = NoDestination
+		case !r.now.Before(pod.workload.cooledAt):
+			return false
+		default:
+			if why = CoolingDown; pod.workload.cooledAt.Before(retryAt) {
+				retryAt = pod.workload.cooledAt
+			}
+		}
+	}
+	r.why, r.retryAt = why, retryAt
+	return true
+}
 
 func (r *relief) findCandidates(ctx context.Context) error {
 	samples, err := r.Metrics.Pods(ctx, r.node.Name)

@@ -2,6 +2,7 @@ package tidb_test
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
 	"time"
@@ -59,7 +60,7 @@ func (p plan) text() string {
 type capChecker struct {
 	component string
 	spec      int
-	zones     map[string]string // of placed pods
+	nodes     map[string]string // of placed pods; a name starts with its zone
 	failed    map[string]bool   // true once it has a replacement
 	hasDisk   map[string]bool
 	checked   int
@@ -79,15 +80,17 @@ func (c *capChecker) see(t *testing.T, entry record.Entry) {
 	case "tidb.scaledIn":
 		c.hasDisk[entry.Reason] = false
 	case record.PodDeleted, record.PodFinished:
-		delete(c.zones, pod)
+		delete(c.nodes, pod)
+	case record.NodeRemoved: // its pods linger, in no domain
+		maps.DeleteFunc(c.nodes, func(_, node string) bool { return record.Node(node) == entry.Subject })
 	case record.PodBound:
 		zone := entry.Node[:1]
 		if !c.hasDisk[pod] {
 			there, limit := c.room(zone)
-			assert.Less(t, there, limit, "%s was bound to %s at %v, beside %v", pod, entry.Node, entry.At, c.zones)
+			assert.Less(t, there, limit, "%s was bound to %s at %v, beside %v", pod, entry.Node, entry.At, c.nodes)
 			c.checked++
 		}
-		c.zones[pod], c.hasDisk[pod] = zone, true
+		c.nodes[pod], c.hasDisk[pod] = entry.Node, true
 	}
 }
 
@@ -99,9 +102,9 @@ func (c *capChecker) room(zone string) (there, limit int) {
 		}
 	}
 	counts := map[string]int{}
-	for pod, zone := range c.zones {
+	for pod, node := range c.nodes {
 		if _, failed := c.failed[pod]; !failed && tidbapi.Ordinal(pod) < desired {
-			counts[zone]++
+			counts[node[:1]]++
 		}
 	}
 	switch {
@@ -116,12 +119,12 @@ func (c *capChecker) room(zone string) (there, limit int) {
 
 func (p plan) check(t *testing.T, entries []record.Entry) (checked int) {
 	for component, replicas := range p.Replicas {
-		c := &capChecker{component: component, spec: replicas, zones: map[string]string{}, failed: map[string]bool{}, hasDisk: map[string]bool{}}
+		c := &capChecker{component: component, spec: replicas, nodes: map[string]string{}, failed: map[string]bool{}, hasDisk: map[string]bool{}}
 		for _, entry := range entries {
 			var i int
 			if _, err := fmt.Sscanf(string(entry.Subject), "event/scaling-%d", &i); err == nil && p.Scalings[i].Component == component {
 				c.spec = p.Scalings[i].Replicas
-			} else if entry.Workload == "default/db-"+component {
+			} else if entry.Workload == "default/db-"+component || entry.Kind == record.NodeRemoved {
 				c.see(t, entry)
 			}
 		}

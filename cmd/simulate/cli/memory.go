@@ -15,26 +15,20 @@ const (
 	leastHeadroomBytes = 128 << 20
 	// Near this, collection gets more frequent, to keep a large run within 2 GB.
 	comfortableBytes = 1600 << 20
-	// A run with this much live at a collection is likely to be a large one.
-	largeBytes = 96 << 20
-	mostShares = 8
+	mostShares       = 8
 )
 
 // tuneMemory paces the collector, unless the user has.
 func tuneMemory() {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		preferHugePages(leastHeadroomBytes)
-		paceCollector(false)
+		preferHugePages(comfortableBytes)
+		paceCollector(struct{}{})
 	}
 }
 
 // paceCollector sets the next collection's goal after each one.
-func paceCollector(large bool) {
+func paceCollector(struct{}) {
 	live := liveBytes()
-	if !large && live > largeBytes {
-		preferHugePages(comfortableBytes)
-		large, live = true, liveBytes()
-	}
 	// Each collection marks every run that is going on, so each gets its own share.
 	least := leastHeadroomBytes * int64(min(mostShares, max(1, batch.Working())))
 	headroom := max(least, live/2, min(3*live, comfortableBytes-live))
@@ -42,7 +36,7 @@ func paceCollector(large bool) {
 	debug.SetGCPercent(int(min(100*least/(4<<20), 100*headroom/live)))
 	// With every core busy the next call can be late, and the percentage far too high by then.
 	debug.SetMemoryLimit(live + 3*headroom/2 + leastHeadroomBytes/2)
-	runtime.AddCleanup(new([64]byte), paceCollector, large)
+	runtime.AddCleanup(new([64]byte), paceCollector, struct{}{})
 }
 
 func liveBytes() int64 {

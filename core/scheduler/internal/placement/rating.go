@@ -1,8 +1,6 @@
 package placement
 
 import (
-	"sort"
-
 	"github.com/fleetsim/fleetsim/core/scheduler/internal/nodeset"
 )
 
@@ -71,10 +69,18 @@ func (r *rating) behind(slot int) int64 { return r.scaledOf(r.highest) - r.scale
 
 // keepWithin narrows nodes to those that are at most so far behind.
 func (r *rating) keepWithin(arena *nodeset.Arena, nodes nodeset.Set, gap int64) {
-	if least := r.scaledOf(r.highest) - gap; r.scaledOf(r.lowest) < least {
-		above := sort.Search(int(r.highest-r.lowest), func(above int) bool { return r.scaledOf(r.lowest+int64(above)) >= least })
-		nodes.Keep(arena.AtLeast(&r.ranks, r.lowest+int64(above)-r.floor))
+	least, short, enough := r.scaledOf(r.highest)-gap, r.lowest, r.highest
+	if r.scaledOf(short) >= least {
+		return
 	}
+	for enough-short > 1 {
+		if middle := short + (enough-short)/2; r.scaledOf(middle) >= least {
+			enough = middle
+		} else {
+			short = middle
+		}
+	}
+	nodes.Keep(arena.AtLeast(&r.ranks, enough-r.floor))
 }
 
 // scores returns the scaled scores, up to date for nodes.

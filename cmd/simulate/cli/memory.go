@@ -35,7 +35,7 @@ func paceCollector(struct{}) {
 	// Go's smallest heap goal is 4 MiB at 100 percent, and grows with the percentage.
 	debug.SetGCPercent(int(min(100*least/(4<<20), 100*headroom/live)))
 	// With every core busy the next call can be late, and the percentage far too high by then.
-	debug.SetMemoryLimit(live + 3*headroom/2 + leastHeadroomBytes/2)
+	debug.SetMemoryLimit(live + 9*headroom/8 + leastHeadroomBytes/2)
 	runtime.AddCleanup(new([64]byte), paceCollector, struct{}{})
 }
 

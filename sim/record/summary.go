@@ -57,11 +57,28 @@ func JoinPath(path, name string) string {
 }
 
 // MarshalJSON implements json.Marshaler.
-func (s Summary) MarshalJSON() ([]byte, error) {
+func (s Summary) MarshalJSON() ([]byte, error) { return s.appendJSON(nil) }
+
+// appendJSON makes one pass. Through json.Marshal, each level would scan all below it again.
+func (s Summary) appendJSON(out []byte) ([]byte, error) {
 	if s.Members == nil {
-		return s.Value.MarshalJSON()
+		value, err := s.Value.MarshalJSON()
+		return append(out, value...), err
 	}
-	return json.Marshal(s.Members)
+	out = append(out, '{')
+	for i, name := range slices.Sorted(maps.Keys(s.Members)) {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		key, err := json.Marshal(name)
+		if err == nil {
+			out, err = s.Members[name].appendJSON(append(append(out, key...), ':'))
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return append(out, '}'), nil
 }
 
 // UnmarshalJSON implements json.Unmarshaler.

@@ -103,8 +103,8 @@ func remove(id string, propagation metav1.DeletionPropagation) func(*stage) {
 	}
 }
 
-func power(node int, on bool) func(*stage) {
-	return func(s *stage) { s.setPower(fmt.Sprint(s.name, "-", node), on) }
+func powerFirstNode(on bool) func(*stage) {
+	return func(s *stage) { s.setPower(s.name+"-0", on) }
 }
 
 // evictFromFirstNode is one round of a drain.

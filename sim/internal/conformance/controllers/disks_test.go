@@ -62,7 +62,7 @@ func (s *stage) moveDisk(fate func(*stage), pass func(time.Duration), moved func
 	pass(10 * time.Second)
 	mounted := `{"status": {"volumesInUse": ["kubernetes.io/csi/` + diskDriver + "^" + s.name + `"]}}`
 	require.NoError(s.t, s.client.Status().Patch(s.t.Context(), s.object("Node/PLAY-0", "{}"), client.RawPatch(types.MergePatchType, []byte(mounted))))
-	power(0, false)(s)
+	powerFirstNode(false)(s)
 	pass(2 * monitorGrace)
 	require.NoError(s.t, s.client.Delete(s.t.Context(), s.object("Pod/first", "{}"), client.GracePeriodSeconds(0)))
 	all(podWithDisk("second", "PLAY-1"), fate)(s)

@@ -65,13 +65,13 @@ var plays = []play{
 	{"failure", 1, []step{
 		{name: "create", do: all(workload(web, "replicas: 2", impatient, ""), workload(db, "", impatient, ""), workload(agent, "", "", ""), create("Service/web", service))},
 		{name: "add room", do: addNode(1)},
-		{name: "fail", do: power(0, false), timed: true},
-		{name: "return", do: power(0, true)},
+		{name: "fail", do: powerFirstNode(false), timed: true},
+		{name: "return", do: powerFirstNode(true)},
 	}},
 	{"loss", 1, []step{
 		{name: "create", do: all(workload(web, "", impatient, ""), workload(db, "", impatient, ""))},
 		{name: "add room", do: addNode(1)},
-		{name: "fail", do: power(0, false)},
+		{name: "fail", do: powerFirstNode(false)},
 		{name: "put out of service", do: patch("Node/PLAY-0", `taints: [{key: node.kubernetes.io/out-of-service, effect: NoExecute},
 			{key: node.kubernetes.io/unreachable, effect: NoExecute}, {key: node.kubernetes.io/unreachable, effect: NoSchedule}]`)},
 	}},
